@@ -1,0 +1,124 @@
+//! The bet UID: strict to store, forgiving to read.
+
+use super::text::Ends;
+use super::{Format, Malformed, Millis, Problem, ServiceUid, Text, Ulid, base32};
+
+const SEPARATOR: usize = 16;
+const ULID: usize = SEPARATOR + 1;
+
+/// ```text
+/// | service UID: 16  | - | time: 10   | tail: 16         |
+/// | wp9dvdgp4wfqmxq4 | - | 01krrh7xn3 | qq5e69gn58wkjt38 |
+/// ```
+///
+/// Always holds the one stored spelling.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BetUid([u8; 43]);
+
+impl BetUid {
+    #[inline]
+    pub fn new(service: ServiceUid, ulid: Ulid) -> Self {
+        let mut bytes = [b'-'; 43];
+        bytes[..SEPARATOR].copy_from_slice(&service.0);
+        bytes[ULID..].copy_from_slice(&base32::encode(ulid.0));
+        Self(bytes)
+    }
+
+    /// The fast check, which only says no.
+    #[inline]
+    pub fn exact(text: Text) -> Option<Self> {
+        let bytes: &[u8; 43] = text.bytes().try_into().ok()?;
+        let valid = base32::all_digits(bytes.first_chunk()?)
+            & (bytes[SEPARATOR] == b'-')
+            & Ulid::is_lowercase(bytes.last_chunk()?);
+        valid.then_some(Self(*bytes))
+    }
+
+    /// Takes the exact format only, and says what is wrong with anything else.
+    #[inline]
+    pub fn parse(text: Text) -> Result<Self, Box<Malformed>> {
+        Self::exact(text).map_or_else(|| Self::diagnose(text), Ok)
+    }
+
+    /// Also takes either case, white space at the ends, look-alike letters and `_`.
+    #[inline]
+    pub fn read(text: Text) -> Result<Self, Box<Malformed>> {
+        let forgive = || Self::scan(text, Ends::Trimmed, b"-_", base32::forgiving);
+        Self::exact(text).map_or_else(forgive, Ok)
+    }
+
+    pub(super) fn diagnose(text: Text) -> Result<Self, Box<Malformed>> {
+        Self::scan(text, Ends::Exact, b"-", base32::strict)
+    }
+
+    #[cold]
+    fn scan(
+        text: Text,
+        ends: Ends,
+        separators: &[u8],
+        digit: impl Fn(u8) -> Result<u8, Problem>,
+    ) -> Result<Self, Box<Malformed>> {
+        let rule = |index, byte| match index {
+            ..SEPARATOR => digit(byte),
+            SEPARATOR => separators.contains(&byte).then_some(b'-').ok_or(Problem::Separator),
+            _ => Ulid::fit(index - ULID, digit(byte)?),
+        };
+        text.scan(Format::BetUid, ends, rule).map(Self)
+    }
+
+    pub fn service(self) -> ServiceUid {
+        ServiceUid(std::array::from_fn(|index| self.0[index]))
+    }
+
+    #[inline]
+    pub fn ulid(self) -> Ulid {
+        Ulid(base32::decode(&self.0[ULID..]))
+    }
+
+    #[inline]
+    pub fn time(self) -> Millis {
+        Millis(base32::decode(&self.0[ULID..ULID + 10]) as i64)
+    }
+
+    #[inline]
+    pub fn to_text(self) -> [u8; 43] {
+        self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EXAMPLE: &str = "wp9dvdgp4wfqmxq4-01krrh7xn3qq5e69gn58wkjt38";
+
+    #[test]
+    fn the_example_decodes() {
+        let id = BetUid::parse(Text::new(EXAMPLE.as_bytes())).unwrap();
+        assert_eq!(id.time().unix_ms(), 1_778_939_852_451);
+        assert_eq!(id.ulid().to_uuid(), "019e3113-f6a3-bdca-e326-152a39396868");
+    }
+
+    #[test]
+    fn a_refusal_names_the_problem_and_its_position() {
+        for (input, problem, position) in [
+            (format!("{EXAMPLE} "), Problem::Length, None),
+            (EXAMPLE.replace("krrh", "KRRH"), Problem::Uppercase, Some(20)),
+            (EXAMPLE.replace('-', "_"), Problem::Separator, Some(17)),
+            (EXAMPLE.replace("p9", "pU"), Problem::Character, Some(3)),
+            (EXAMPLE.replace("p9", "pé"), Problem::Character, Some(3)),
+            (EXAMPLE.replace("-0", "-8"), Problem::Overflow, Some(18)),
+            (EXAMPLE.replace("-01", "-8u"), Problem::Character, Some(19)),
+            ("é".repeat(129), Problem::Length, None),
+        ] {
+            let refusal = BetUid::parse(Text::new(input.as_bytes())).unwrap_err();
+            assert_eq!((refusal.problem, refusal.position), (problem, position), "{input}");
+        }
+    }
+
+    #[test]
+    fn a_readers_position_counts_the_white_space_it_skipped() {
+        let input = format!("\t {}", EXAMPLE.replace("p9", "pu"));
+        assert_eq!(BetUid::read(Text::new(input.as_bytes())).unwrap_err().position, Some(5));
+    }
+}

@@ -1,0 +1,121 @@
+//! The next ID as a function of the previous one, the clock and random bits.
+
+use super::{Millis, Ulid};
+
+/// How far the clock may fall behind the previous ID, in milliseconds, with order kept.
+pub const TOLERANCE: i64 = 10_000;
+
+/// What separates two IDs of one millisecond.
+#[derive(Clone, Copy)]
+pub enum Stride {
+    /// 64 random bits, so that an ID does not give its neighbours away.
+    Random,
+    /// The ULID specification's rule.
+    One,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Next {
+    /// Greater than the previous ID.
+    InOrder(Ulid),
+    /// The clock stepped back beyond [`TOLERANCE`], and this ID follows it.
+    Restarted(Ulid),
+    /// The tail is full: ask again once the clock has moved. Asking sooner would favour ever
+    /// smaller steps, which can be guessed.
+    Wait,
+}
+
+/// An ID of that time with 80 random bits.
+#[inline]
+pub fn fresh(time: Millis, mut random: impl FnMut() -> u64) -> Ulid {
+    Ulid::new(time, u128::from(random()) << 64 | u128::from(random()))
+}
+
+/// `now` must have been read after `last` was, or a stalled caller looks like a clock step.
+#[inline]
+pub fn next(last: Ulid, now: Millis, stride: Stride, mut random: impl FnMut() -> u64) -> Next {
+    let ahead = last.time().0 - now.0;
+    if ahead < 0 {
+        return Next::InOrder(fresh(now, random));
+    }
+    if ahead > TOLERANCE {
+        return Next::Restarted(fresh(now, random));
+    }
+    let step = match stride {
+        Stride::Random => u128::from(random().max(1)),
+        Stride::One => 1,
+    };
+    if last.tail() + step <= Ulid::TAIL_MAX {
+        return Next::InOrder(Ulid(last.0 + step));
+    }
+    // While a step is absorbed, waiting for the clock could take seconds, so move on. At the
+    // very edge of the tolerance that would make our own lead look like a large step.
+    match Millis::new(last.time().0 + 1) {
+        Ok(later) if (1..TOLERANCE).contains(&ahead) => Next::InOrder(fresh(later, random)),
+        _ => Next::Wait,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Next::{InOrder, Restarted, Wait};
+    use super::*;
+
+    const T: i64 = 1_778_939_852_451;
+    const FULL: u128 = Ulid::TAIL_MAX;
+
+    fn id(time: i64, tail: u128) -> Ulid {
+        Ulid::new(Millis(time), tail)
+    }
+
+    /// Runs the rule, which must draw exactly the scripted words.
+    fn run(last: Ulid, now: i64, stride: Stride, words: &[u64]) -> Next {
+        let mut words = words.iter();
+        let next = next(last, Millis(now), stride, || *words.next().unwrap());
+        assert_eq!(words.len(), 0);
+        next
+    }
+
+    #[test]
+    fn a_new_millisecond_has_80_fresh_bits() {
+        for stride in [Stride::Random, Stride::One] {
+            assert_eq!(run(id(T, 5), T + 1, stride, &[!0, !0]), InOrder(id(T + 1, FULL)));
+            assert_eq!(run(id(T, 5), T + 1, stride, &[0, 0]), InOrder(id(T + 1, 0)));
+        }
+    }
+
+    #[test]
+    fn the_same_millisecond_steps_up_and_never_by_zero() {
+        assert_eq!(run(id(T, 1), T, Stride::Random, &[!0]), InOrder(id(T, 1 << 64)));
+        assert_eq!(run(id(T, 5), T, Stride::Random, &[0]), InOrder(id(T, 6)));
+        assert_eq!(run(id(T, 5), T, Stride::One, &[]), InOrder(id(T, 6)));
+    }
+
+    #[test]
+    fn a_full_tail_waits_for_the_clock() {
+        assert_eq!(run(id(T, FULL - 2), T, Stride::Random, &[2]), InOrder(id(T, FULL)));
+        assert_eq!(run(id(T, FULL - 2), T, Stride::Random, &[3]), Wait);
+        assert_eq!(run(id(T, FULL), T, Stride::One, &[]), Wait);
+    }
+
+    #[test]
+    fn a_small_step_back_keeps_order() {
+        for back in [1, 9000, TOLERANCE] {
+            assert_eq!(run(id(T, 5), T - back, Stride::Random, &[2]), InOrder(id(T, 7)));
+        }
+    }
+
+    #[test]
+    fn a_full_tail_moves_on_during_a_step_but_never_past_the_tolerance_or_the_last_time() {
+        assert_eq!(run(id(T, FULL), T - 1, Stride::One, &[0, 9]), InOrder(id(T + 1, 9)));
+        assert_eq!(run(id(T, FULL), T - TOLERANCE, Stride::One, &[]), Wait);
+        assert_eq!(run(Ulid(u128::MAX), (1 << 48) - 2, Stride::One, &[]), Wait);
+    }
+
+    #[test]
+    fn a_large_step_back_is_followed_once() {
+        let now = T - TOLERANCE - 1;
+        assert_eq!(run(id(T, 5), now, Stride::Random, &[0, 9]), Restarted(id(now, 9)));
+        assert_eq!(run(id(now, 9), now, Stride::Random, &[1]), InOrder(id(now, 10)));
+    }
+}

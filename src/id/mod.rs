@@ -1,0 +1,26 @@
+//! The formats and the generator's rule. Nothing here knows about PostgreSQL.
+
+#![forbid(unsafe_code)]
+
+mod base32;
+mod bet_uid;
+mod error;
+pub mod foreign;
+pub mod generator;
+mod hint;
+#[cfg(any(test, fuzzing))]
+pub mod laws;
+#[cfg(test)]
+mod properties;
+mod service_uid;
+mod text;
+mod time;
+mod ulid;
+
+pub use base32::ALPHABET;
+pub use bet_uid::BetUid;
+pub use error::{Error, Format, Malformed, Problem};
+pub use service_uid::ServiceUid;
+pub use text::{Text, quote};
+pub use time::{Millis, Period, Timestamp};
+pub use ulid::Ulid;

@@ -1,0 +1,92 @@
+//! The ULID and its two spellings.
+
+use super::text::Ends;
+use super::{Format, Malformed, Millis, Problem, Text, base32};
+
+/// ```text
+/// | Unix milliseconds: 48 bits | tail: 80 bits    |
+/// | 01KRRH7XN3                 | QQ5E69GN58WKJT38 |
+/// ```
+///
+/// The number, its big-endian bytes and its text all sort by time.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Ulid(pub u128);
+
+impl Ulid {
+    pub(super) const TAIL_MAX: u128 = (1 << 80) - 1;
+
+    /// Keeps the low 80 bits of `tail`.
+    #[inline]
+    pub fn new(time: Millis, tail: u128) -> Self {
+        Self((time.0 as u128) << 80 | tail & Self::TAIL_MAX)
+    }
+
+    pub fn first_of(time: Millis) -> Self {
+        Self::new(time, 0)
+    }
+
+    pub fn last_of(time: Millis) -> Self {
+        Self::new(time, Self::TAIL_MAX)
+    }
+
+    #[inline]
+    pub fn time(self) -> Millis {
+        Millis((self.0 >> 80) as i64)
+    }
+
+    #[inline]
+    pub fn tail(self) -> u128 {
+        self.0 & Self::TAIL_MAX
+    }
+
+    /// Uppercase, as the ULID specification writes it.
+    #[inline]
+    pub fn to_text(self) -> [u8; 26] {
+        base32::encode(self.0).map(|digit| digit.to_ascii_uppercase())
+    }
+
+    pub fn to_uuid(self) -> String {
+        let hex = format!("{:032x}", self.0);
+        [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+    }
+
+    /// 26 digits in either case, with nothing else forgiven.
+    pub fn is_valid(text: Text) -> bool {
+        <[u8; 26]>::try_from(text.bytes()).is_ok_and(|mut digits| {
+            digits.make_ascii_lowercase();
+            Self::is_lowercase(&digits)
+        })
+    }
+
+    #[inline]
+    pub(super) fn is_lowercase(digits: &[u8; 26]) -> bool {
+        digits.first_chunk().is_some_and(base32::all_digits)
+            & digits.last_chunk().is_some_and(base32::all_digits)
+            & (digits[0] <= b'7')
+    }
+
+    /// 26 digits hold 130 bits, so the first may use only three of its five.
+    pub(super) fn fit(index: usize, digit: u8) -> Result<u8, Problem> {
+        if index == 0 && digit > b'7' { Err(Problem::Overflow) } else { Ok(digit) }
+    }
+
+    /// Takes what people paste, the UUID spelling included.
+    pub fn read(text: Text) -> Result<Self, Box<Malformed>> {
+        if text.trim().0.len() == 36 {
+            return Self::read_uuid(text);
+        }
+        let rule = |index, byte| Self::fit(index, base32::forgiving(byte)?);
+        let digits: [u8; 26] = text.scan(Format::Ulid, Ends::Trimmed, rule)?;
+        Ok(Self(base32::decode(&digits)))
+    }
+
+    fn read_uuid(text: Text) -> Result<Self, Box<Malformed>> {
+        let rule = |index, byte: u8| match index {
+            8 | 13 | 18 | 23 => (byte == b'-').then_some(byte).ok_or(Problem::Separator),
+            _ => byte.is_ascii_hexdigit().then_some(byte).ok_or(Problem::Character),
+        };
+        let spelling: [u8; 36] = text.scan(Format::Ulid, Ends::Trimmed, rule)?;
+        let nibbles = spelling.iter().filter_map(|&byte| char::from(byte).to_digit(16));
+        Ok(Self(nibbles.fold(0, |number, nibble| number << 4 | u128::from(nibble))))
+    }
+}

@@ -1,0 +1,71 @@
+//! Errors and warnings, each with its SQLSTATE.
+
+use pgrx::PgSqlErrorCode::*;
+use pgrx::pg_sys::panic::ErrorReport;
+use pgrx::{PgLogLevel, PgSqlErrorCode};
+
+use crate::id::{Error, Millis, generator, quote};
+
+fn report(code: PgSqlErrorCode, message: impl Into<String>) -> ErrorReport {
+    ErrorReport::new(code, message.into(), "bet_uid")
+}
+
+/// Unwinds to [`super::call::enter`], which hands the report to PostgreSQL.
+fn raise(report: ErrorReport) -> ! {
+    std::panic::resume_unwind(Box::new(report))
+}
+
+#[cold]
+pub fn refuse(error: Error) -> ! {
+    let code = match error {
+        Error::Malformed(_) => ERRCODE_INVALID_TEXT_REPRESENTATION,
+        Error::TooEarly | Error::TooLate => ERRCODE_DATETIME_FIELD_OVERFLOW,
+        Error::UuidWithoutTime(_) | Error::NegativeSnowflake(_) | Error::SnowflakeShift(_) => {
+            ERRCODE_INVALID_PARAMETER_VALUE
+        }
+    };
+    let report = report(code, error.message()).set_detail(error.detail());
+    raise(match error.hint() {
+        Some(hint) => report.set_hint(hint),
+        None => report,
+    })
+}
+
+#[cold]
+pub fn null_service() -> ! {
+    raise(
+        report(ERRCODE_NULL_VALUE_NOT_ALLOWED, "service UID must not be null")
+            .set_detail("Every bet belongs to a service.")
+            .set_hint("If the service UID comes from a setting or a column, set that first."),
+    )
+}
+
+#[cold]
+pub fn no_randomness(cause: impl std::fmt::Display) -> ! {
+    raise(
+        report(ERRCODE_SYSTEM_ERROR, "could not get random bytes from the operating system")
+            .set_detail(format!("{cause}.")),
+    )
+}
+
+#[cold]
+pub fn misordering_collation(name: &[u8], earlier: [u8; 2], later: [u8; 2]) -> ! {
+    let message = format!("collation {} does not sort bet UIDs in time order", quote(name));
+    raise(
+        report(ERRCODE_COLLATION_MISMATCH, message)
+            .set_detail(format!("It does not put {} before {}.", quote(&earlier), quote(&later)))
+            .set_hint("Declare bet UID columns with COLLATE \"C\"."),
+    )
+}
+
+#[cold]
+pub fn warn_of_clock_step(last: Millis, now: Millis) {
+    let seconds = (last.unix_ms() - now.unix_ms()) / 1000;
+    report(ERRCODE_WARNING, format!("system clock stepped back by {seconds} seconds"))
+        .set_detail(format!(
+            "IDs follow a step of more than {} seconds, so new IDs sort before the latest ones.",
+            generator::TOLERANCE / 1000
+        ))
+        .set_hint("Check the server's time synchronisation.")
+        .report(PgLogLevel::WARNING);
+}

@@ -1,0 +1,83 @@
+//! The generator's rule applied to the real clock, real randomness and a remembered last ID.
+
+use std::cell::{Cell, RefCell};
+
+use rand::rngs::{StdRng, SysRng};
+use rand::{Rng, SeedableRng};
+
+use super::host::{self, SharedUlid};
+use super::report;
+use crate::id::generator::{self, Next, Stride};
+use crate::id::{Error, Millis, Ulid};
+
+thread_local! {
+    /// Seeded on first use. Only SQL functions use it and the postmaster runs none, so no two
+    /// processes inherit one state, even where the library is preloaded.
+    static RANDOM: RefCell<Option<StdRng>> = const { RefCell::new(None) };
+    static LAST_IN_CONNECTION: Cell<Ulid> = const { Cell::new(Ulid(0)) };
+    /// Our guess at the shared value, which spares reading it before replacing it.
+    static LAST_SEEN_IN_SERVER: Cell<Ulid> = const { Cell::new(Ulid(0)) };
+}
+
+#[inline(always)]
+fn random() -> u64 {
+    RANDOM.with_borrow_mut(|random| random.get_or_insert_with(seed).next_u64())
+}
+
+#[cold]
+fn seed() -> StdRng {
+    StdRng::try_from_rng(&mut SysRng).unwrap_or_else(|cause| report::no_randomness(cause))
+}
+
+/// An ID of that time, outside any order.
+#[inline]
+pub fn at(time: Millis) -> Ulid {
+    generator::fresh(time, random)
+}
+
+#[inline(always)]
+pub fn next_in_connection() -> Result<Ulid, Error> {
+    advance(LAST_IN_CONNECTION.get(), Stride::Random, |_, id| {
+        LAST_IN_CONNECTION.set(id);
+        Ok(())
+    })
+}
+
+#[inline(always)]
+pub fn next_in_server() -> Result<Ulid, Error> {
+    let shared = SharedUlid::get();
+    advance(LAST_SEEN_IN_SERVER.get(), Stride::One, |last, id| {
+        shared.replace(last, id).inspect(|()| LAST_SEEN_IN_SERVER.set(id))
+    })
+}
+
+/// `claim(last, id)` records `id`, or returns the true last ID if that is no longer `last`.
+#[inline(always)]
+fn advance(
+    mut last: Ulid,
+    stride: Stride,
+    claim: impl Fn(Ulid, Ulid) -> Result<(), Ulid>,
+) -> Result<Ulid, Error> {
+    let mut now = host::now()?;
+    loop {
+        let next = generator::next(last, now, stride, random);
+        let (Next::InOrder(id) | Next::Restarted(id)) = next else {
+            host::wait_out(now)?;
+            now = host::now()?;
+            continue;
+        };
+        match claim(last, id) {
+            Ok(()) => {
+                if let Next::Restarted(_) = next {
+                    report::warn_of_clock_step(last.time(), now);
+                }
+                return Ok(id);
+            }
+            Err(newer) => last = newer,
+        }
+        // We may have stalled since we read the clock, which is not the clock stepping back.
+        if now < last.time() {
+            now = host::now()?;
+        }
+    }
+}
