@@ -1,11 +1,14 @@
 PG_CONFIG ?= pg_config
+MAJORS ?= $(shell cat pgrx-config/majors)
+FUZZ_SECONDS ?= 600
 export PG_CONFIG DESTDIR
 
 CARGO := pgrx-config/cargo
-TEST_PACKAGES := faketime pgbouncer locales
+SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci pgrx-config tests/fuzz/run)
+# Names a private server to the tests and the benchmark: that of PG_CONFIG, or one of MAJOR.
 ON_SERVER = BET_UID_BIN=$$(pgrx-config/server $(MAJOR)) && export BET_UID_BIN &&
 
-.PHONY: all install uninstall demo psql bench
+.PHONY: all install uninstall demo psql test test-all soak fuzz bench lint package dist clean help
 
 all: ## build for the server that PG_CONFIG names
 	@pgrx-config/build
@@ -24,6 +27,42 @@ psql: ## open a prompt on a throwaway server
 	@pgrx-config/setup
 	@pgrx-config/psql
 
-bench: ## measure, in under five minutes; ONLY=name picks a workload
+test: ## run the tests; ONLY=name picks some, MAJOR=18 another server
+	@pgrx-config/setup faketime pgbouncer locales dpkg-dev
+	@$(ON_SERVER) $(CARGO) test --lib --test server -- $(ONLY)
+
+test-all: ## run them on each of MAJORS, with pg_upgrade from the first
+	@pgrx-config/setup
+	@BET_UID_OLD_BIN=$$(pgrx-config/server $(firstword $(MAJORS))) && export BET_UID_OLD_BIN && \
+	for major in $(MAJORS); do echo "==> PostgreSQL $$major"; $(MAKE) test MAJOR=$$major || exit; done
+
+soak: ## check 100 million IDs for duplicates and order (minutes, 10 GB of disk)
+	@pgrx-config/setup
+	@$(ON_SERVER) $(CARGO) test --test server -- --ignored soak
+
+fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
+	@tests/fuzz/run $(FUZZ_SECONDS)
+
+bench: ## measure, in under five minutes; ONLY=name picks a workload, MAJOR=18 another server
 	@pgrx-config/setup
 	@$(ON_SERVER) $(CARGO) bench --profile dev --bench bench
+
+lint: ## run rustfmt, clippy and shellcheck
+	@pgrx-config/setup shellcheck g++
+	cargo fmt --check
+	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
+	$(CARGO) clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --manifest-path tests/fuzz/Cargo.toml -- --cfg fuzzing -D warnings
+	shellcheck -x $(SCRIPTS) pgrx-config/common.sh
+
+package: ## build a .deb and a tarball in dist/, for the server that PG_CONFIG names
+	@pgrx-config/package dist
+
+dist: ## build the PGXN source archive in dist/, from the last commit
+	@pgrx-config/dist dist
+
+clean: ## remove the builds and the private servers
+	@bash -c 'source pgrx-config/common.sh && rm -rf target dist tests/fuzz/target "$$(servers_dir)"'
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile

@@ -16,6 +16,7 @@ pgrx::pg_module_magic!(name, version);
 extension_sql_file!("../sql/prepare.sql", bootstrap);
 extension_sql_file!("../sql/generate.sql");
 extension_sql_file!("../sql/validate.sql", requires = ["generate"]);
-extension_sql_file!("../sql/convert.sql", requires = ["validate"]);
+extension_sql_file!("../sql/domains.sql", requires = ["validate"]);
+extension_sql_file!("../sql/convert.sql", requires = ["domains"]);
 extension_sql_file!("../sql/search.sql", requires = ["convert"]);
 extension_sql_file!("../sql/adopt.sql", finalize);

@@ -1,5 +1,7 @@
 //! Crockford Base32, most significant digit first, so that text sorts as the number does.
 
+use wide::u8x16;
+
 use super::Problem;
 
 /// The digits in order, as a bet UID spells them.
@@ -29,15 +31,29 @@ static VALUES: [u8; 256] = {
     values
 };
 
-/// Whether every byte is in [`ALPHABET`]. With no branch and no table, the compiler turns this
-/// into the target's baseline vector instructions.
-#[inline]
+/// Both digits of each ten-bit value.
+static PAIRS: [[u8; 2]; 1024] = {
+    let mut pairs = [[0; 2]; 1024];
+    let mut value = 0;
+    while value < 1024 {
+        pairs[value] = [ALPHABET[value / 32], ALPHABET[value % 32]];
+        value += 1;
+    }
+    pairs
+};
+
+/// Whether every byte is in [`ALPHABET`], 16 at a time. `wide` uses only what every processor of
+/// the target has (SSE2, NEON), and plain arithmetic elsewhere.
+#[inline(always)]
 pub fn all_digits(bytes: &[u8; 16]) -> bool {
-    let stray = |byte: u8| {
-        let in_range = byte.is_ascii_digit() | byte.is_ascii_lowercase();
-        !in_range | (byte == b'i') | (byte == b'l') | (byte == b'o') | (byte == b'u')
+    let bytes = u8x16::from_array(*bytes);
+    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+    let within = |first, last: u8| {
+        let offset = bytes - u8x16::splat(first);
+        offset.min(u8x16::splat(last - first)).simd_eq(offset)
     };
-    bytes.iter().fold(0, |any, &byte| any | u8::from(stray(byte))) == 0
+    let unused = is(b'i') | is(b'l') | is(b'o') | is(b'u');
+    ((within(b'0', b'9') | within(b'a', b'z')) ^ unused).all()
 }
 
 /// Passes a digit of [`ALPHABET`], or says why the byte is none.
@@ -55,17 +71,17 @@ pub fn forgiving(byte: u8) -> Result<u8, Problem> {
     ALPHABET.get(usize::from(value)).copied().ok_or(Problem::Character)
 }
 
-#[inline]
+#[inline(always)]
 pub fn encode(number: u128) -> [u8; 26] {
     let mut digits = [0; 26];
-    for (place, digit) in digits.iter_mut().rev().enumerate() {
-        *digit = ALPHABET[(number >> (5 * place)) as usize & 31];
+    for (place, pair) in digits.as_chunks_mut().0.iter_mut().rev().enumerate() {
+        *pair = PAIRS[(number >> (10 * place)) as usize & 1023];
     }
     digits
 }
 
 /// The number that checked digits spell.
-#[inline]
+#[inline(always)]
 pub fn decode(digits: &[u8]) -> u128 {
     let value = |digit: &u8| u128::from(VALUES[usize::from(*digit)]);
     digits.iter().fold(0, |number, digit| number << 5 | value(digit))

@@ -16,7 +16,7 @@ const ULID: usize = SEPARATOR + 1;
 pub struct BetUid([u8; 43]);
 
 impl BetUid {
-    #[inline]
+    #[inline(always)]
     pub fn new(service: ServiceUid, ulid: Ulid) -> Self {
         let mut bytes = [b'-'; 43];
         bytes[..SEPARATOR].copy_from_slice(&service.0);
@@ -25,7 +25,7 @@ impl BetUid {
     }
 
     /// The fast check, which only says no.
-    #[inline]
+    #[inline(always)]
     pub fn exact(text: Text) -> Option<Self> {
         let bytes: &[u8; 43] = text.bytes().try_into().ok()?;
         let valid = base32::all_digits(bytes.first_chunk()?)
@@ -35,16 +35,37 @@ impl BetUid {
     }
 
     /// Takes the exact format only, and says what is wrong with anything else.
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: Text) -> Result<Self, Box<Malformed>> {
         Self::exact(text).map_or_else(|| Self::diagnose(text), Ok)
     }
 
     /// Also takes either case, white space at the ends, look-alike letters and `_`.
-    #[inline]
+    #[inline(always)]
     pub fn read(text: Text) -> Result<Self, Box<Malformed>> {
         let forgive = || Self::scan(text, Ends::Trimmed, b"-_", base32::forgiving);
         Self::exact(text).map_or_else(forgive, Ok)
+    }
+
+    /// Whether [`Self::parse`] finds any problem but this one, or none. The domain asks once for
+    /// each problem, so each gets the least work that can rule it out.
+    #[inline(always)]
+    pub fn avoids(text: Text, problem: Problem) -> bool {
+        let ruled_out = |bytes: &[u8; 43]| match problem {
+            Problem::Length => true,
+            Problem::Separator => bytes[SEPARATOR] == b'-',
+            Problem::Overflow => bytes[ULID] <= b'7',
+            // No uppercase letter has this bit.
+            Problem::Uppercase => bytes.iter().fold(0x20, |all, byte| all & byte) != 0,
+            Problem::Character => Self::exact(text).is_some(),
+        };
+        text.bytes().try_into().is_ok_and(ruled_out) || Self::problem(text) != Some(problem)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn problem(text: Text) -> Option<Problem> {
+        Some(Self::diagnose(text).err()?.problem)
     }
 
     pub(super) fn diagnose(text: Text) -> Result<Self, Box<Malformed>> {
@@ -52,6 +73,7 @@ impl BetUid {
     }
 
     #[cold]
+    #[inline(never)]
     fn scan(
         text: Text,
         ends: Ends,
@@ -70,17 +92,17 @@ impl BetUid {
         ServiceUid(std::array::from_fn(|index| self.0[index]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn ulid(self) -> Ulid {
         Ulid(base32::decode(&self.0[ULID..]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn time(self) -> Millis {
         Millis(base32::decode(&self.0[ULID..ULID + 10]) as i64)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn to_text(self) -> [u8; 43] {
         self.0
     }

@@ -43,7 +43,7 @@ pub enum Problem {
 }
 
 impl Problem {
-    /// As `bet_uid_inspect` and the domains' constraints spell it.
+    /// As `bet_uid_inspect` spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Length => "length",

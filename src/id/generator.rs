@@ -32,13 +32,15 @@ pub fn fresh(time: Millis, mut random: impl FnMut() -> u64) -> Ulid {
 }
 
 /// `now` must have been read after `last` was, or a stalled caller looks like a clock step.
-#[inline]
+#[inline(always)]
 pub fn next(last: Ulid, now: Millis, stride: Stride, mut random: impl FnMut() -> u64) -> Next {
     let ahead = last.time().0 - now.0;
     if ahead < 0 {
+        std::hint::cold_path();
         return Next::InOrder(fresh(now, random));
     }
     if ahead > TOLERANCE {
+        std::hint::cold_path();
         return Next::Restarted(fresh(now, random));
     }
     let step = match stride {

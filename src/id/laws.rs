@@ -1,11 +1,18 @@
 //! What holds for each parser on any bytes at all. The property tests and the fuzz targets call it.
 
-use super::{ALPHABET, BetUid, Error, ServiceUid, Text, Ulid, foreign};
+use super::{ALPHABET, BetUid, Error, Problem, ServiceUid, Text, Ulid, foreign};
+
+const PROBLEMS: [Problem; 5] = {
+    use Problem::*;
+    [Length, Uppercase, Separator, Character, Overflow]
+};
 
 pub fn bet_uid(bytes: &[u8]) {
     let text = Text::new(bytes);
     let diagnosis = BetUid::diagnose(text);
     assert_eq!(BetUid::exact(text), diagnosis.as_ref().ok().copied());
+    let found = diagnosis.as_ref().err().map(|refusal| refusal.problem);
+    assert!(PROBLEMS.iter().all(|&asked| BetUid::avoids(text, asked) == (found != Some(asked))));
     match BetUid::read(text) {
         Ok(id) => {
             assert_eq!(diagnosis.is_ok(), id.to_text() == bytes);
@@ -25,6 +32,10 @@ pub fn service_uid(bytes: &[u8]) {
     let text = Text::new(bytes);
     let diagnosis = ServiceUid::diagnose(text);
     assert_eq!(ServiceUid::exact(text), diagnosis.as_ref().ok().copied());
+    let found = diagnosis.as_ref().err().map(|refusal| refusal.problem);
+    assert!(
+        PROBLEMS.iter().all(|&asked| ServiceUid::avoids(text, asked) == (found != Some(asked)))
+    );
     let valid = bytes.len() == 16 && bytes.iter().all(|byte| ALPHABET.contains(byte));
     assert_eq!(diagnosis.is_ok(), valid);
     diagnosis.map_or_else(|refusal| is_presentable(refusal.into()), drop);

@@ -1,26 +1,33 @@
 //! The service UID: 16 lowercase digits that a platform issues. It is checked, never minted.
 
 use super::text::Ends;
-use super::{Format, Malformed, Text, base32};
+use super::{Format, Malformed, Problem, Text, base32};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ServiceUid(pub(super) [u8; 16]);
 
 impl ServiceUid {
     /// The fast check, which only says no.
-    #[inline]
+    #[inline(always)]
     pub fn exact(text: Text) -> Option<Self> {
         let digits = text.bytes().try_into().ok()?;
         base32::all_digits(digits).then_some(Self(*digits))
     }
 
     /// Takes the exact format only, and says what is wrong with anything else.
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: Text) -> Result<Self, Box<Malformed>> {
         Self::exact(text).map_or_else(|| Self::diagnose(text), Ok)
     }
 
+    /// Whether [`Self::parse`] finds any problem but this one, or none.
+    #[inline(always)]
+    pub fn avoids(text: Text, problem: Problem) -> bool {
+        Self::parse(text).err().is_none_or(|refusal| refusal.problem != problem)
+    }
+
     #[cold]
+    #[inline(never)]
     pub(super) fn diagnose(text: Text) -> Result<Self, Box<Malformed>> {
         text.scan(Format::ServiceUid, Ends::Exact, |_, byte| base32::strict(byte)).map(Self)
     }

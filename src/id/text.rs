@@ -4,10 +4,10 @@ use super::{Format, Malformed, Problem};
 
 /// Bytes in any server encoding. In all of them a byte below 128 is ASCII.
 #[derive(Clone, Copy, Debug)]
-pub struct Text<'a> {
-    bytes: &'a [u8],
-    /// The true size of a value above [`Text::LIMIT`], whose `bytes` are left empty.
-    oversize: Option<usize>,
+pub enum Text<'a> {
+    Bytes(&'a [u8]),
+    /// The size of a value above [`Text::LIMIT`].
+    Oversized(usize),
 }
 
 /// Which part of a text must be the ID.
@@ -21,28 +21,22 @@ impl<'a> Text<'a> {
     /// Anything longer is refused unread.
     pub const LIMIT: usize = 256;
 
-    #[inline]
+    #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
-        if bytes.len() > Self::LIMIT {
-            return Self::oversized(bytes.len());
-        }
-        Self { bytes, oversize: None }
+        if bytes.len() > Self::LIMIT { Self::Oversized(bytes.len()) } else { Self::Bytes(bytes) }
     }
 
-    pub fn oversized(size: usize) -> Self {
-        Self { bytes: &[], oversize: Some(size) }
-    }
-
-    #[inline]
+    /// Empty if the value is oversized, which no format accepts.
+    #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
-        self.bytes
+        if let Self::Bytes(bytes) = self { bytes } else { &[] }
     }
 
     /// The bytes between the white space at the ends, and how many came before them.
     pub(super) fn trim(self) -> (&'a [u8], usize) {
         let blank = |byte: &&u8| matches!(byte, b' ' | b'\t'..=b'\r');
-        let start = self.bytes.iter().take_while(blank).count();
-        let rest = &self.bytes[start..];
+        let start = self.bytes().iter().take_while(blank).count();
+        let rest = &self.bytes()[start..];
         (&rest[..rest.len() - rest.iter().rev().take_while(blank).count()], start)
     }
 
@@ -58,7 +52,7 @@ impl<'a> Text<'a> {
         rule: impl Fn(usize, u8) -> Result<u8, Problem>,
     ) -> Result<[u8; N], Box<Malformed>> {
         let (bytes, skipped) = match ends {
-            Ends::Exact => (self.bytes, 0),
+            Ends::Exact => (self.bytes(), 0),
             Ends::Trimmed => self.trim(),
         };
         let refuse = |problem, index: Option<usize>| {
@@ -66,8 +60,8 @@ impl<'a> Text<'a> {
                 format,
                 problem,
                 position: index.map(|index| skipped + index + 1),
-                length: self.oversize.unwrap_or(bytes.len()),
-                input: self.bytes.to_vec(),
+                length: if let Self::Oversized(size) = self { size } else { bytes.len() },
+                input: self.bytes().to_vec(),
             })
         };
         if !bytes.is_ascii() {

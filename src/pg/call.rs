@@ -11,6 +11,7 @@
 //!   `pgrx::pg_sys`, which turns an error into a panic. The one exception, in [`allocate`], cannot
 //!   raise.
 
+use std::any::Any;
 use std::ffi::{c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
@@ -49,8 +50,7 @@ pub unsafe fn enter<Arguments>(
     call: FunctionCallInfo,
     function: impl Function<Arguments>,
 ) -> Datum {
-    // SAFETY: the caller vouches for `call`. When the guard raises the error, the panic has been
-    // moved into it and consumed, so this frame holds nothing to drop.
+    // SAFETY: the caller vouches for `call`, and all that `function` held is dropped before `raise`.
     unsafe {
         match catch_unwind(AssertUnwindSafe(|| function.apply(call))) {
             Ok(Some(result)) => result,
@@ -58,9 +58,19 @@ pub unsafe fn enter<Arguments>(
                 (*call).isnull = true;
                 Datum::null()
             }
-            Err(panic) => pg_sys::panic::pgrx_extern_c_guard(|| resume_unwind(panic)),
+            Err(panic) => raise(panic),
         }
     }
+}
+
+/// # Safety
+///
+/// The frames between here and PostgreSQL hold nothing to drop, for the error jumps out of them.
+#[cold]
+#[inline(never)]
+unsafe fn raise(panic: Box<dyn Any + Send>) -> Datum {
+    // SAFETY: the guard consumes the panic before it raises the error, so this frame is empty too.
+    unsafe { pg_sys::panic::pgrx_extern_c_guard(|| resume_unwind(panic)) }
 }
 
 /// A Rust function that SQL can call. A NULL argument gives NULL, unless it is an `Option`.
@@ -94,15 +104,21 @@ pub fn allocate<T: Copy>(value: T) -> Datum {
         fn palloc_extended(size: usize, flags: c_int) -> *mut c_void;
     }
     const { assert!(size_of::<T>() <= 64 && align_of::<T>() <= 8) };
-    // SAFETY: with NO_OOM and a small size, `palloc_extended` returns null where it would raise;
-    // the guarded `palloc` then raises properly. Both align their memory to 8 bytes.
+    // SAFETY: with NO_OOM and a small size, `palloc_extended` returns null where it would raise.
+    // The memory is aligned to 8 bytes.
     unsafe {
         let mut memory = palloc_extended(size_of::<T>(), pg_sys::MCXT_ALLOC_NO_OOM as c_int);
         if memory.is_null() {
-            std::hint::cold_path();
-            memory = pg_sys::palloc(size_of::<T>());
+            memory = allocate_or_raise(size_of::<T>());
         }
         memory.cast::<T>().write(value);
         memory.into()
     }
+}
+
+#[cold]
+#[inline(never)]
+fn allocate_or_raise(size: usize) -> *mut c_void {
+    // SAFETY: there is a current memory context during a call.
+    unsafe { pg_sys::palloc(size) }
 }

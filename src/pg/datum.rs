@@ -76,18 +76,30 @@ impl Argument for Collation {
 /// `datum` is a varlena that outlasts the result, as does the current memory context.
 #[inline(always)]
 unsafe fn text<'a>(datum: Datum) -> Text<'a> {
-    let mut value = datum.cast_mut_ptr::<pg_sys::varlena>();
+    let value = datum.cast_mut_ptr::<pg_sys::varlena>();
     // SAFETY: the header tells the form, and the bytes are read only from a plain one.
     unsafe {
         if varlena::varatt_is_1b_e(value) || varlena::varatt_is_4b_c(value) {
-            std::hint::cold_path();
-            let size = pg_sys::toast_raw_datum_size(datum) - pg_sys::VARHDRSZ;
-            if size > Text::LIMIT {
-                return Text::oversized(size);
-            }
-            value = pg_sys::pg_detoast_datum_packed(value);
+            return toasted(datum);
         }
         Text::new(varlena::varlena_to_byte_slice(value))
+    }
+}
+
+/// # Safety
+///
+/// As for [`text`].
+#[cold]
+#[inline(never)]
+unsafe fn toasted<'a>(datum: Datum) -> Text<'a> {
+    // SAFETY: both server functions take a varlena in any form, and the second gives a plain one.
+    unsafe {
+        let size = pg_sys::toast_raw_datum_size(datum) - pg_sys::VARHDRSZ;
+        if size > Text::LIMIT {
+            return Text::Oversized(size);
+        }
+        let plain = pg_sys::pg_detoast_datum_packed(datum.cast_mut_ptr());
+        Text::new(varlena::varlena_to_byte_slice(plain))
     }
 }
 

@@ -8,6 +8,12 @@ use portable_atomic::{AtomicU128, Ordering};
 
 use crate::id::{Error, Millis, Ulid};
 
+/// A `static` for one server process. A `thread_local!` costs a function call in a loaded library.
+pub struct ProcessLocal<T>(pub T);
+
+// SAFETY: PostgreSQL calls an extension from one thread only, and this crate starts none.
+unsafe impl<T> Sync for ProcessLocal<T> {}
+
 /// The wall clock that `clock_timestamp()` reads. Linux serves it without a system call.
 #[inline(always)]
 pub fn now() -> Result<Millis, Error> {
@@ -19,6 +25,7 @@ pub fn now() -> Result<Millis, Error> {
 
 /// Spins for at most a millisecond, unless the clock stands still; a cancel ends that too.
 #[cold]
+#[inline(never)]
 pub fn wait_out(millisecond: Millis) -> Result<(), Error> {
     while now()? == millisecond {
         pgrx::check_for_interrupts!();
@@ -33,11 +40,12 @@ pub struct SharedUlid(&'static AtomicU128);
 impl SharedUlid {
     #[inline]
     pub fn get() -> Self {
-        thread_local!(static ATTACHED: OnceCell<SharedUlid> = const { OnceCell::new() });
-        ATTACHED.with(|attached| *attached.get_or_init(Self::attach))
+        static ATTACHED: ProcessLocal<OnceCell<SharedUlid>> = ProcessLocal(OnceCell::new());
+        *ATTACHED.0.get_or_init(Self::attach)
     }
 
     /// Takes 16 bytes of the spare shared memory that every server has, so nothing is preloaded.
+    #[cold]
     fn attach() -> Self {
         // SAFETY: the memory is aligned to a cache line and lasts as long as this process. The
         // lock keeps others out until it is initialised.
@@ -65,6 +73,7 @@ impl SharedUlid {
 
 /// Cancels are held off while the lock is, and the abort after an error releases it.
 #[cold]
+#[inline(never)]
 fn with_addin_lock<T>(work: impl FnOnce() -> T) -> T {
     /// `AddinShmemInitLock` is a C macro for this entry, in every supported version.
     const INDEX: usize = 21;

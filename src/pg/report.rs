@@ -16,6 +16,7 @@ fn raise(report: ErrorReport) -> ! {
 }
 
 #[cold]
+#[inline(never)]
 pub fn refuse(error: Error) -> ! {
     let code = match error {
         Error::Malformed(_) => ERRCODE_INVALID_TEXT_REPRESENTATION,
@@ -32,6 +33,7 @@ pub fn refuse(error: Error) -> ! {
 }
 
 #[cold]
+#[inline(never)]
 pub fn null_service() -> ! {
     raise(
         report(ERRCODE_NULL_VALUE_NOT_ALLOWED, "service UID must not be null")
@@ -41,6 +43,7 @@ pub fn null_service() -> ! {
 }
 
 #[cold]
+#[inline(never)]
 pub fn no_randomness(cause: impl std::fmt::Display) -> ! {
     raise(
         report(ERRCODE_SYSTEM_ERROR, "could not get random bytes from the operating system")
@@ -49,6 +52,7 @@ pub fn no_randomness(cause: impl std::fmt::Display) -> ! {
 }
 
 #[cold]
+#[inline(never)]
 pub fn misordering_collation(name: &[u8], earlier: [u8; 2], later: [u8; 2]) -> ! {
     let message = format!("collation {} does not sort bet UIDs in time order", quote(name));
     raise(
@@ -59,6 +63,7 @@ pub fn misordering_collation(name: &[u8], earlier: [u8; 2], later: [u8; 2]) -> !
 }
 
 #[cold]
+#[inline(never)]
 pub fn warn_of_clock_step(last: Millis, now: Millis) {
     let seconds = (last.unix_ms() - now.unix_ms()) / 1000;
     report(ERRCODE_WARNING, format!("system clock stepped back by {seconds} seconds"))

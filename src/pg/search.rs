@@ -6,7 +6,7 @@ use pgrx::{Spi, pg_sys};
 
 use super::call::export;
 use super::convert::make_bet_uid;
-use super::host::Collation;
+use super::host::{Collation, ProcessLocal};
 use super::report;
 use crate::id::{ALPHABET, Error, Millis, Period, Text, Timestamp, Ulid};
 
@@ -44,8 +44,8 @@ fn _bet_uid_bound(service_uid: Text, ulid: Ulid, collation: Collation) -> Result
 
 /// Compares pairs of digits, because single ones miss Danish `aa`, Czech `ch` and numeric order.
 fn require_time_order(collation: Collation) {
-    thread_local!(static SOUND: RefCell<Vec<Collation>> = const { RefCell::new(Vec::new()) });
-    if SOUND.with_borrow(|sound| sound.contains(&collation)) {
+    static SOUND: ProcessLocal<RefCell<Vec<Collation>>> = ProcessLocal(RefCell::new(Vec::new()));
+    if SOUND.0.borrow().contains(&collation) {
         return;
     }
     let pair = |number: usize| [ALPHABET[number / 32], ALPHABET[number % 32]];
@@ -55,7 +55,7 @@ fn require_time_order(collation: Collation) {
             report::misordering_collation(&name, earlier, later);
         }
     }
-    SOUND.with_borrow_mut(|sound| sound.push(collation));
+    SOUND.0.borrow_mut().push(collation);
 }
 
 /// What the collation named "default" stands for. Its catalog column differs by version.

@@ -5,28 +5,31 @@ use std::cell::{Cell, RefCell};
 use rand::rngs::{StdRng, SysRng};
 use rand::{Rng, SeedableRng};
 
-use super::host::{self, SharedUlid};
+use super::host::{self, ProcessLocal, SharedUlid};
 use super::report;
 use crate::id::generator::{self, Next, Stride};
 use crate::id::{Error, Millis, Ulid};
 
-thread_local! {
-    /// Seeded on first use. Only SQL functions use it and the postmaster runs none, so no two
-    /// processes inherit one state, even where the library is preloaded.
-    static RANDOM: RefCell<Option<StdRng>> = const { RefCell::new(None) };
-    static LAST_IN_CONNECTION: Cell<Ulid> = const { Cell::new(Ulid(0)) };
-    /// Our guess at the shared value, which spares reading it before replacing it.
-    static LAST_SEEN_IN_SERVER: Cell<Ulid> = const { Cell::new(Ulid(0)) };
-}
+/// Seeded on first use. Only SQL functions use it and the postmaster runs none, so no two
+/// processes inherit one state, even where the library is preloaded.
+static RANDOM: ProcessLocal<RefCell<Option<StdRng>>> = ProcessLocal(RefCell::new(None));
+static LAST_IN_CONNECTION: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
+/// Our guess at the shared value, which spares reading it before replacing it.
+static LAST_SEEN_IN_SERVER: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
 
 #[inline(always)]
 fn random() -> u64 {
-    RANDOM.with_borrow_mut(|random| random.get_or_insert_with(seed).next_u64())
+    match &mut *RANDOM.0.borrow_mut() {
+        Some(random) => random.next_u64(),
+        unseeded => seed(unseeded).next_u64(),
+    }
 }
 
 #[cold]
-fn seed() -> StdRng {
-    StdRng::try_from_rng(&mut SysRng).unwrap_or_else(|cause| report::no_randomness(cause))
+#[inline(never)]
+fn seed(random: &mut Option<StdRng>) -> &mut StdRng {
+    let seeded = StdRng::try_from_rng(&mut SysRng);
+    random.insert(seeded.unwrap_or_else(|cause| report::no_randomness(cause)))
 }
 
 /// An ID of that time, outside any order.
@@ -37,8 +40,8 @@ pub fn at(time: Millis) -> Ulid {
 
 #[inline(always)]
 pub fn next_in_connection() -> Result<Ulid, Error> {
-    advance(LAST_IN_CONNECTION.get(), Stride::Random, |_, id| {
-        LAST_IN_CONNECTION.set(id);
+    advance(LAST_IN_CONNECTION.0.get(), Stride::Random, |_, id| {
+        LAST_IN_CONNECTION.0.set(id);
         Ok(())
     })
 }
@@ -46,8 +49,8 @@ pub fn next_in_connection() -> Result<Ulid, Error> {
 #[inline(always)]
 pub fn next_in_server() -> Result<Ulid, Error> {
     let shared = SharedUlid::get();
-    advance(LAST_SEEN_IN_SERVER.get(), Stride::One, |last, id| {
-        shared.replace(last, id).inspect(|()| LAST_SEEN_IN_SERVER.set(id))
+    advance(LAST_SEEN_IN_SERVER.0.get(), Stride::One, |last, id| {
+        shared.replace(last, id).inspect(|()| LAST_SEEN_IN_SERVER.0.set(id))
     })
 }
 
@@ -60,7 +63,13 @@ fn advance(
 ) -> Result<Ulid, Error> {
     let mut now = host::now()?;
     loop {
-        let next = generator::next(last, now, stride, random);
+        let next = generator::next(
+            last,
+            now,
+            stride,
+            #[inline(always)]
+            || random(),
+        );
         let (Next::InOrder(id) | Next::Restarted(id)) = next else {
             host::wait_out(now)?;
             now = host::now()?;

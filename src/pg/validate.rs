@@ -1,13 +1,12 @@
-//! The functions of `sql/validate.sql`.
+//! The functions of `sql/validate.sql` and `sql/domains.sql`.
 
 use pgrx::JsonB;
 use serde::Serialize;
 
 use super::call::export;
-use crate::id::{BetUid, Error, Malformed, ServiceUid, Text, Ulid};
+use crate::id::{BetUid, Error, Problem, ServiceUid, Text, Ulid};
 
-export!(is_bet_uid, is_service_uid, is_ulid, _bet_uid_avoids, _bet_uid_service_avoids);
-export!(bet_uid_normalize, bet_uid_inspect);
+export!(is_bet_uid, is_service_uid, is_ulid, bet_uid_normalize, bet_uid_inspect);
 
 fn is_bet_uid(id: Text) -> bool {
     BetUid::exact(id).is_some()
@@ -21,17 +20,27 @@ fn is_ulid(id: Text) -> bool {
     Ulid::is_valid(id)
 }
 
-fn _bet_uid_avoids(id: Text, problem: Text) -> bool {
-    avoids(BetUid::parse(id), problem)
+/// One function for each constraint of a domain: with the problem known at compile time, the
+/// check is a few instructions.
+macro_rules! constraints {
+    ($($function:ident: $format:ident avoids $problem:ident,)+) => {$(
+        export!($function);
+
+        fn $function(id: Text) -> bool {
+            $format::avoids(id, Problem::$problem)
+        }
+    )+};
 }
 
-fn _bet_uid_service_avoids(id: Text, problem: Text) -> bool {
-    avoids(ServiceUid::parse(id), problem)
-}
-
-#[inline(always)]
-fn avoids<T>(parsed: Result<T, Box<Malformed>>, problem: Text) -> bool {
-    parsed.err().is_none_or(|refusal| refusal.problem.name().as_bytes() != problem.bytes())
+constraints! {
+    _bet_uid_length_ok: BetUid avoids Length,
+    _bet_uid_case_ok: BetUid avoids Uppercase,
+    _bet_uid_separator_ok: BetUid avoids Separator,
+    _bet_uid_characters_ok: BetUid avoids Character,
+    _bet_uid_range_ok: BetUid avoids Overflow,
+    _bet_uid_service_length_ok: ServiceUid avoids Length,
+    _bet_uid_service_case_ok: ServiceUid avoids Uppercase,
+    _bet_uid_service_characters_ok: ServiceUid avoids Character,
 }
 
 fn bet_uid_normalize(id: Text) -> Result<[u8; 43], Error> {

@@ -1,0 +1,225 @@
+//! Throwaway PostgreSQL servers, each on its own socket, and connections to them.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use postgres::error::DbError;
+use postgres::{Client, NoTls, SimpleQueryMessage};
+use tempfile::TempDir;
+
+/// PostgreSQL refuses root, so root's servers run as this user and group.
+const NOBODY: u32 = 65534;
+
+/// The programs of a private PostgreSQL that has the extension; see `pgrx-config/server`.
+pub fn bin() -> PathBuf {
+    std::env::var_os("BET_UID_BIN").expect("BET_UID_BIN is unset; run this through make").into()
+}
+
+/// Runs a command that must succeed, and returns what it printed.
+#[track_caller]
+pub fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|out| String::from_utf8_lossy(out));
+    assert!(output.status.success(), "{command:?}\n{stdout}{stderr}");
+    stdout.trim_end().to_owned()
+}
+
+/// Polls until `ready`. The limit only turns a hang into a failure.
+#[track_caller]
+pub fn wait_until(what: &str, mut ready: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !ready() {
+        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub struct Cluster {
+    bin: PathBuf,
+    dir: TempDir,
+    server: Option<Child>,
+}
+
+impl Cluster {
+    /// A running server whose `postgres` database has the extension.
+    pub fn new() -> Self {
+        Self::with("")
+    }
+
+    /// Likewise, with more lines of `postgresql.conf`.
+    pub fn with(settings: &str) -> Self {
+        let cluster = Self::bare(settings);
+        cluster.connect().run("CREATE EXTENSION bet_uid");
+        cluster
+    }
+
+    /// A running server on which the extension is yet to be created.
+    pub fn bare(settings: &str) -> Self {
+        Self::empty(bin()).initdb().configure(settings).start(&[])
+    }
+
+    pub fn empty(bin: PathBuf) -> Self {
+        // Not TMPDIR, which may be closed to `NOBODY` or too long for a socket's path.
+        let dir = tempfile::Builder::new().prefix("bet_uid.").tempdir_in("/tmp").unwrap();
+        fs::set_permissions(&dir, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+        if dir.path().metadata().unwrap().uid() == 0 {
+            chown(&dir, Some(NOBODY), Some(NOBODY)).unwrap();
+        }
+        Self { bin, dir, server: None }
+    }
+
+    pub fn initdb(self) -> Self {
+        run(self.command("initdb").args("-U postgres -A trust -E UTF8 --locale C -Nk".split(' ')));
+        self.configure(include_str!("../../pgrx-config/postgresql.conf"))
+    }
+
+    pub fn configure(self, settings: &str) -> Self {
+        let file = File::options().append(true).open(self.dir().join("data/postgresql.conf"));
+        writeln!(file.unwrap(), "{settings}").unwrap();
+        self
+    }
+
+    pub fn start(mut self, environment: &[(&str, &OsStr)]) -> Self {
+        let mut postgres = self.command("postgres");
+        postgres.arg("-k").arg(self.dir()).envs(environment.iter().copied());
+        let log = File::create(self.dir().join("log")).unwrap();
+        self.server = Some(postgres.stderr(log).spawn().unwrap());
+        wait_until("the server is up", || {
+            assert!(self.server.as_mut().unwrap().try_wait().unwrap().is_none(), "it exited");
+            self.try_connect("").is_ok()
+        });
+        self
+    }
+
+    pub fn stop(&mut self, mode: &str) {
+        if let Some(mut server) = self.server.take() {
+            // This fails only if the server has gone already.
+            self.command("pg_ctl").args(["stop", "-W", "-m", mode]).output().unwrap();
+            server.wait().unwrap();
+        }
+    }
+
+    /// Holds the socket, `data` and `log`.
+    pub fn dir(&self) -> &Path {
+        self.dir.path()
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.dir().join("log")).unwrap_or_default()).into()
+    }
+
+    /// One of PostgreSQL's programs, or any by its full path, pointed at this server and no other.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(self.bin.join(program));
+        let owner = self.dir().metadata().unwrap();
+        command.uid(owner.uid()).gid(owner.gid()).current_dir(self.dir()).env_clear();
+        command.env("PATH", "/usr/bin:/bin").env("PGDATA", self.dir().join("data"));
+        command.env("PGHOST", self.dir()).env("PGPORT", "5432").env("PGUSER", "postgres");
+        command
+    }
+
+    pub fn conninfo(&self) -> String {
+        format!("host={} port=5432 user=postgres dbname=postgres", self.dir().display())
+    }
+
+    pub fn connect(&self) -> Db {
+        self.try_connect("").unwrap()
+    }
+
+    /// `options` override those of [`Self::conninfo`].
+    pub fn try_connect(&self, options: &str) -> Result<Db, postgres::Error> {
+        Db::connect(&format!("{} {options}", self.conninfo()))
+    }
+
+    /// Creates a database, without the extension, and connects to it.
+    pub fn create_database(&self, name: &str, options: &str) -> Db {
+        self.connect().run(&format!("CREATE DATABASE {name} TEMPLATE template0 {options}"));
+        self.try_connect(&format!("dbname={name}")).unwrap()
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.stop("immediate");
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("server log:\n{}", lines[lines.len().saturating_sub(15)..].join("\n"));
+        }
+    }
+}
+
+pub struct Db {
+    pub client: Client,
+    notices: Arc<Mutex<Vec<DbError>>>,
+}
+
+impl Db {
+    pub fn connect(conninfo: &str) -> Result<Self, postgres::Error> {
+        let notices = Arc::new(Mutex::new(Vec::new()));
+        let sink = Arc::clone(&notices);
+        let mut config: postgres::Config = conninfo.parse()?;
+        config.notice_callback(move |notice| sink.lock().unwrap().push(notice));
+        Ok(Self { client: config.connect(NoTls)?, notices })
+    }
+
+    /// The result as text: a line for each row, and ` | ` between columns.
+    pub fn try_run(&mut self, sql: &str) -> Result<String, postgres::Error> {
+        let mut lines = Vec::new();
+        for message in self.client.simple_query(sql)? {
+            if let SimpleQueryMessage::Row(row) = message {
+                let columns = (0..row.len()).map(|index| row.get(index).unwrap_or("NULL"));
+                lines.push(columns.collect::<Vec<_>>().join(" | "));
+            }
+        }
+        Ok(lines.join("\n"))
+    }
+
+    #[track_caller]
+    pub fn run(&mut self, sql: &str) -> String {
+        match self.try_run(sql) {
+            Ok(rows) => rows,
+            Err(error) => panic!("{sql}\n{error:?}"),
+        }
+    }
+
+    #[track_caller]
+    pub fn number(&mut self, sql: &str) -> i64 {
+        self.run(sql).parse().unwrap()
+    }
+
+    #[track_caller]
+    pub fn expect(&mut self, sql: &str, rows: &str) {
+        assert_eq!(self.run(sql), rows, "{sql}");
+    }
+
+    #[track_caller]
+    pub fn fails(&mut self, sql: &str, sqlstate: &str) -> DbError {
+        let error = self.try_run(sql).expect_err(sql).as_db_error().expect(sql).clone();
+        assert_eq!(error.code().code(), sqlstate, "{sql}\n{error:?}");
+        error
+    }
+
+    /// Polls a query until it is true.
+    #[track_caller]
+    pub fn wait_for(&mut self, sql: &str) {
+        wait_until(sql, || self.run(sql) == "t");
+    }
+
+    /// The warnings since the last call.
+    pub fn warnings(&mut self) -> Vec<DbError> {
+        let mut notices = self.notices.lock().unwrap();
+        notices.drain(..).filter(|notice| notice.severity() == "WARNING").collect()
+    }
+
+    pub fn major(&mut self) -> i64 {
+        self.number("SHOW server_version_num") / 10_000
+    }
+}
