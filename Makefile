@@ -28,7 +28,7 @@ psql: ## open a prompt on a throwaway server
 	@pgrx-config/psql
 
 test: ## run the tests; ONLY=name picks some, MAJOR=18 another server
-	@pgrx-config/setup faketime pgbouncer locales dpkg-dev
+	@pgrx-config/setup faketime pgbouncer locales dpkg-dev unzip
 	@$(ON_SERVER) $(CARGO) test --lib --test server -- $(ONLY)
 
 test-all: ## run them on each of MAJORS, with pg_upgrade from the first
@@ -36,9 +36,9 @@ test-all: ## run them on each of MAJORS, with pg_upgrade from the first
 	@BET_UID_OLD_BIN=$$(pgrx-config/server $(firstword $(MAJORS))) && export BET_UID_OLD_BIN && \
 	for major in $(MAJORS); do echo "==> PostgreSQL $$major"; $(MAKE) test MAJOR=$$major || exit; done
 
-soak: ## check 100 million IDs for duplicates and order (minutes, 10 GB of disk)
+soak: ## check 100 million IDs for duplicates and order (minutes, 4 GB of memory)
 	@pgrx-config/setup
-	@$(ON_SERVER) $(CARGO) test --test server -- --ignored soak
+	@$(ON_SERVER) $(CARGO) test --test server -- --include-ignored soak
 
 fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
 	@tests/fuzz/run $(FUZZ_SECONDS)

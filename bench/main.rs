@@ -1,16 +1,16 @@
 //! `make bench`. The method is in `docs/performance.md`.
 
 mod chart;
-#[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../tests/support/cluster.rs"]
-mod cluster;
 mod measure;
+#[allow(unused, reason = "the tests use the rest")]
+#[path = "../tests/support/mod.rs"]
+mod support;
 mod workloads;
 
 use std::process::Command;
 
-use cluster::{Cluster, run};
 use measure::{Results, round};
+use support::{Cluster, cluster, run};
 
 /// The ratio of two figures, and the bounds that it should keep on PostgreSQL 18.
 const TARGETS: [(&str, &str, Target); 16] = [

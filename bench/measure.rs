@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::cluster::Db;
+use crate::support::Db;
 
 /// Nanoseconds from sending `sql` to its end.
 pub fn time(db: &mut Db, sql: &str) -> f64 {

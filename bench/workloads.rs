@@ -3,8 +3,8 @@
 use std::sync::Barrier;
 use std::time::Instant;
 
-use crate::cluster::{Cluster, Db, run};
 use crate::measure::{Results, round, time};
+use crate::support::{Cluster, Db, run};
 
 type Workload = fn(&Cluster, &mut Results);
 

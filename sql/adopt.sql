@@ -63,7 +63,7 @@ DECLARE
     description text;
     grants aclitem[];
 BEGIN
-    IF NOT current_setting('is_superuser')::boolean THEN
+    IF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN
         RAISE insufficient_privilege USING MESSAGE = 'must be superuser to adopt a function';
     END IF;
 

@@ -1,4 +1,4 @@
-//! Throwaway PostgreSQL servers, each on its own socket, and connections to them.
+//! Throwaway PostgreSQL servers, each on its own socket.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -7,12 +7,11 @@ use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use postgres::error::DbError;
-use postgres::{Client, NoTls, SimpleQueryMessage};
 use tempfile::TempDir;
+
+use super::Db;
 
 /// PostgreSQL refuses root, so root's servers run as this user and group.
 const NOBODY: u32 = 65534;
@@ -153,73 +152,5 @@ impl Drop for Cluster {
             let lines: Vec<_> = log.lines().collect();
             eprintln!("server log:\n{}", lines[lines.len().saturating_sub(15)..].join("\n"));
         }
-    }
-}
-
-pub struct Db {
-    pub client: Client,
-    notices: Arc<Mutex<Vec<DbError>>>,
-}
-
-impl Db {
-    pub fn connect(conninfo: &str) -> Result<Self, postgres::Error> {
-        let notices = Arc::new(Mutex::new(Vec::new()));
-        let sink = Arc::clone(&notices);
-        let mut config: postgres::Config = conninfo.parse()?;
-        config.notice_callback(move |notice| sink.lock().unwrap().push(notice));
-        Ok(Self { client: config.connect(NoTls)?, notices })
-    }
-
-    /// The result as text: a line for each row, and ` | ` between columns.
-    pub fn try_run(&mut self, sql: &str) -> Result<String, postgres::Error> {
-        let mut lines = Vec::new();
-        for message in self.client.simple_query(sql)? {
-            if let SimpleQueryMessage::Row(row) = message {
-                let columns = (0..row.len()).map(|index| row.get(index).unwrap_or("NULL"));
-                lines.push(columns.collect::<Vec<_>>().join(" | "));
-            }
-        }
-        Ok(lines.join("\n"))
-    }
-
-    #[track_caller]
-    pub fn run(&mut self, sql: &str) -> String {
-        match self.try_run(sql) {
-            Ok(rows) => rows,
-            Err(error) => panic!("{sql}\n{error:?}"),
-        }
-    }
-
-    #[track_caller]
-    pub fn number(&mut self, sql: &str) -> i64 {
-        self.run(sql).parse().unwrap()
-    }
-
-    #[track_caller]
-    pub fn expect(&mut self, sql: &str, rows: &str) {
-        assert_eq!(self.run(sql), rows, "{sql}");
-    }
-
-    #[track_caller]
-    pub fn fails(&mut self, sql: &str, sqlstate: &str) -> DbError {
-        let error = self.try_run(sql).expect_err(sql).as_db_error().expect(sql).clone();
-        assert_eq!(error.code().code(), sqlstate, "{sql}\n{error:?}");
-        error
-    }
-
-    /// Polls a query until it is true.
-    #[track_caller]
-    pub fn wait_for(&mut self, sql: &str) {
-        wait_until(sql, || self.run(sql) == "t");
-    }
-
-    /// The warnings since the last call.
-    pub fn warnings(&mut self) -> Vec<DbError> {
-        let mut notices = self.notices.lock().unwrap();
-        notices.drain(..).filter(|notice| notice.severity() == "WARNING").collect()
-    }
-
-    pub fn major(&mut self) -> i64 {
-        self.number("SHOW server_version_num") / 10_000
     }
 }

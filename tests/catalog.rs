@@ -1,0 +1,79 @@
+//! What the extension declares.
+
+use crate::support::*;
+
+const MEMBERS: &str = "(SELECT classid, objid FROM pg_depend WHERE deptype = 'e'
+    AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'bet_uid'))";
+
+#[test]
+fn the_public_functions_are_those_of_the_reference() {
+    let cluster = Cluster::new();
+    let declared = cluster.connect().run(&format!(
+        "SELECT format('%s(%s) → %s', proname, pg_get_function_arguments(oid), pg_get_function_result(oid))
+         FROM pg_proc JOIN {MEMBERS} m ON objid = oid WHERE proname !~ '^_bet_uid_' AND prokind = 'f'"
+    ));
+    let mut declared: Vec<_> = declared.lines().collect();
+
+    let reference = Page::read("docs/reference.md").0;
+    let headings = reference.lines().filter(|line| line.starts_with("### ") && line.contains('→'));
+    let mut documented: Vec<_> = headings
+        .flat_map(|heading| heading.split('`').skip(1).step_by(2))
+        .chain(["bet_uid_within(id character, service_uid text, period tstzrange) → boolean"])
+        .map(|signature| {
+            let signature = signature.replace("timestamptz", "timestamp with time zone");
+            signature.replace("char(43)", "character").replace(" int ", " integer ")
+        })
+        .collect();
+    declared.sort();
+    documented.sort();
+    assert_eq!(declared, documented);
+}
+
+#[test]
+fn volatility_strictness_and_parallel_safety() {
+    let cluster = Cluster::new();
+    cluster.connect().expect(
+        &format!(
+            "SELECT proname ~ '^gen_', proname ~ '_within$|^gen_bet_uid$', provolatile, proisstrict,
+                    proparallel, prosecdef
+             FROM pg_proc JOIN {MEMBERS} m ON objid = oid WHERE prokind = 'f'
+             GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2"
+        ),
+        "f | f | i | t | s | f\nf | t | i | f | s | f\nt | f | v | t | s | f\nt | t | v | f | s | f",
+    );
+}
+
+#[test]
+fn every_object_has_a_comment_and_none_is_a_cast_or_an_operator() {
+    let cluster = Cluster::new();
+    cluster.connect().expect(
+        &format!(
+            "SELECT classid::regclass::text, bool_and(description IS NOT NULL)
+             FROM ({MEMBERS} UNION SELECT tableoid, oid FROM pg_constraint WHERE conname ~ '_uid_'
+                   EXCEPT SELECT tableoid, typarray FROM pg_type) m
+             LEFT JOIN pg_description ON (classoid, objoid) = (classid, objid) GROUP BY 1 ORDER BY 1"
+        ),
+        "pg_constraint | t\npg_proc | t\npg_type | t",
+    );
+}
+
+#[test]
+fn null_in_gives_null_out() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    let calls = db.run(&format!(
+        "SELECT format('%s(%s)', proname, string_agg(format('%L::%s', CASE
+                    WHEN n = absent THEN NULL WHEN type = 'uuid'::regtype THEN '{UUID}'
+                    WHEN type = 'timestamptz'::regtype THEN '{TIME}'
+                    WHEN type = 'tstzrange'::regtype THEN 'empty'
+                    WHEN type IN ('int'::regtype, 'bigint'::regtype) THEN '1' ELSE '{SERVICE}' END,
+                type::regtype), ', ' ORDER BY n))
+         FROM pg_proc JOIN {MEMBERS} m ON objid = oid, generate_series(1, pronargs) absent,
+              unnest(proargtypes) WITH ORDINALITY a (type, n)
+         WHERE prokind = 'f' AND (proname, absent) <> ('gen_bet_uid', 1) GROUP BY oid, proname, absent"
+    ));
+    assert!(calls.lines().count() > 40);
+    for call in calls.lines() {
+        db.expect(&format!("SELECT {call}"), "NULL");
+    }
+}

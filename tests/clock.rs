@@ -1,0 +1,122 @@
+//! The server's real clock, set by libfaketime.
+
+use std::process::Command;
+
+use crate::support::*;
+
+const GENERATORS: [&str; 3] =
+    ["gen_ulid()", "gen_monotonic_ulid()", "bet_uid_ulid(gen_bet_uid('wp9dvdgp4wfqmxq4'))"];
+
+fn faked() -> Option<Cluster> {
+    let library =
+        format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH);
+    let library = find_tool(&[&library])?;
+    let cluster = Cluster::empty(cluster::bin()).initdb().configure("autovacuum = off");
+    set(&cluster, "+0");
+    let file = cluster.dir().join("clock");
+    let cluster = cluster.start(&[
+        ("LD_PRELOAD", library.as_ref()),
+        ("FAKETIME_TIMESTAMP_FILE", file.as_ref()),
+        ("FAKETIME_NO_CACHE", "1".as_ref()),
+        ("FAKETIME_DONT_FAKE_MONOTONIC", "1".as_ref()),
+        ("TZ", "UTC".as_ref()),
+    ]);
+    cluster.connect().run("CREATE EXTENSION bet_uid");
+    Some(cluster)
+}
+
+/// Seconds with a sign offset the running clock; a date stops it there.
+fn set(cluster: &Cluster, time: &str) {
+    let [draft, file] = ["clock.new", "clock"].map(|name| cluster.dir().join(name));
+    std::fs::write(&draft, time).unwrap();
+    std::fs::rename(draft, file).unwrap();
+}
+
+#[test]
+fn small_steps_keep_order_and_large_ones_are_followed_with_one_warning() {
+    let Some(cluster) = faked() else { return };
+    for generator in GENERATORS {
+        let db = &mut cluster.connect();
+        let mut last = String::new();
+        for (clock, time, in_order) in [
+            ("2090-01-01 12:00:10", "2090-01-01 12:00:10", true),
+            ("2090-01-01 12:00:09", "2090-01-01 12:00:10", true),
+            ("2090-01-01 12:00:01", "2090-01-01 12:00:10", true),
+            ("2090-01-01 12:00:00", "2090-01-01 12:00:10", true),
+            ("2090-01-01 11:00:10", "2090-01-01 11:00:10", false),
+            ("2091-01-01 11:00:10", "2091-01-01 11:00:10", true),
+            ("2090-01-01 11:00:11", "2090-01-01 11:00:11", false),
+            ("2090-01-01 11:00:00", "2090-01-01 11:00:00", false),
+        ] {
+            set(&cluster, clock);
+            let ids = db.run(&format!("SELECT {generator} FROM generate_series(1, 3)"));
+            let ids: Vec<_> = ids.lines().collect();
+            assert!(ids.is_sorted_by(|a, b| a < b));
+            assert_eq!(ids[0] > &last[..], in_order, "{generator} at {clock}");
+            db.expect(&format!("SELECT ulid_time('{}')", ids[0]), &format!("{time}+00"));
+            assert_eq!(db.warnings().len(), usize::from(!in_order), "{generator} at {clock}");
+            last = ids[2].into();
+        }
+        set(&cluster, "1969-12-31 23:00:00");
+        db.fails(&format!("SELECT {generator}"), "22008");
+        set(&cluster, "+0");
+    }
+}
+
+#[test]
+fn a_full_tail_moves_on_during_a_step_and_otherwise_waits_until_cancelled() {
+    let Some(cluster) = faked() else { return };
+    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    // About 131,000 random steps cross a whole tail.
+    let overfill = "SELECT bool_and(id > previous), max(ulid_time(id)) > '2090-01-01 12:00:09'
+        FROM (SELECT id, lag(id) OVER () AS previous
+              FROM (SELECT gen_ulid() AS id FROM generate_series(1, 140000)) s) s";
+    set(&cluster, "2090-01-01 12:00:09");
+    db.run("SELECT gen_ulid()");
+    set(&cluster, "2090-01-01 12:00:00");
+    db.expect(overfill, "t | t");
+
+    set(&cluster, "2090-01-01 12:01:00");
+    let pid = db.run("CREATE SEQUENCE made; SELECT pg_backend_pid()");
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            db.fails("SELECT gen_ulid(), nextval('made') FROM generate_series(1, 140000)", "57014")
+        });
+        let mut made = 0;
+        wait_until("it stops making IDs", || {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            let now = other.number("SELECT last_value FROM made");
+            std::mem::replace(&mut made, now) == now
+                && other.run("SELECT is_called FROM made") == "t"
+        });
+        other.run(&format!("SELECT pg_cancel_backend({pid})"));
+    });
+}
+
+#[test]
+fn a_stalled_process_is_not_taken_for_a_clock_step() {
+    let Some(cluster) = faked() else { return };
+    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    let pid = db.run("SELECT pg_backend_pid()");
+    let signal = |name| run(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            db.fails(
+                "SELECT count(gen_monotonic_ulid()) FROM (SELECT generate_series(1, 1e12)) s",
+                "57014",
+            )
+        });
+        other.wait_for(&format!(
+            "SELECT query ~ 'monotonic' FROM pg_stat_activity WHERE pid = {pid}"
+        ));
+        // Many of these stops fall between its reading the clock and its claiming an ID.
+        for minute in 1..=100 {
+            signal("STOP");
+            set(&cluster, &format!("+{}", minute * 60));
+            other.run("SELECT gen_monotonic_ulid()");
+            signal("CONT");
+        }
+        other.run(&format!("SELECT pg_cancel_backend({pid})"));
+    });
+    assert_eq!((db.warnings().len(), other.warnings().len()), (0, 0));
+}

@@ -1,0 +1,70 @@
+//! Kills, cancels and exhaustion.
+
+use std::process::Command;
+
+use crate::support::*;
+
+fn endless(call: &str) -> String {
+    format!("SELECT count({call}) FROM (SELECT generate_series(1, 1e12::bigint)) s")
+}
+
+fn await_generation(db: &mut Db, pid: &str) {
+    db.wait_for(&format!(
+        "SELECT state = 'active' AND query ~ 'gen_' FROM pg_stat_activity WHERE pid = {pid}"
+    ));
+}
+
+#[test]
+fn after_sigkill_no_committed_row_is_lost_and_every_generator_works() {
+    let cluster = Cluster::new();
+    let (db, victim) = (&mut cluster.connect(), &mut cluster.connect());
+    db.run(&format!(
+        "CREATE TABLE t (a uuid PRIMARY KEY DEFAULT gen_ulid(), b uuid UNIQUE DEFAULT gen_monotonic_ulid(),
+             c bet_uid UNIQUE DEFAULT gen_bet_uid('{SERVICE}'))"
+    ));
+    let insert = "INSERT INTO t SELECT FROM generate_series(1, 5000)";
+    let pid = victim.run("SELECT pg_backend_pid()");
+    let committed = std::thread::scope(|scope| {
+        scope.spawn(|| victim.try_run(&endless("(gen_ulid(), gen_monotonic_ulid())")).unwrap_err());
+        await_generation(db, &pid);
+        let committed = db.run(&format!("{insert}; SELECT * FROM t ORDER BY a"));
+        run(Command::new("sh").args(["-c", &format!("kill -KILL {pid}")]));
+        committed
+    });
+    wait_until("it has recovered", || {
+        cluster.log().contains("redo done") && cluster.try_connect("").is_ok()
+    });
+    let db = &mut cluster.connect();
+    db.run(insert);
+    for column in ["a", "b", "c"] {
+        db.expect(&format!("SELECT * FROM t ORDER BY {column} LIMIT 5000"), &committed);
+    }
+}
+
+#[test]
+fn a_cancel_or_a_timeout_ends_a_generation_and_leaves_nothing_held() {
+    let cluster = Cluster::new();
+    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    let pid = db.run("SELECT pg_backend_pid()");
+    for call in ["gen_ulid()", "gen_monotonic_ulid()", &format!("gen_bet_uid('{SERVICE}')")] {
+        let before = db.run(&format!("SELECT {call}"));
+        std::thread::scope(|scope| {
+            scope.spawn(|| db.fails(&endless(call), "57014"));
+            await_generation(other, &pid);
+            other.run(&format!("SELECT pg_cancel_backend({pid})"));
+        });
+        for _ in 0..20 {
+            db.fails(&format!("SET statement_timeout = '10ms'; {}", endless(call)), "57014");
+            other.expect(&format!("SELECT {call} > '{before}'"), "t");
+        }
+        db.expect(&format!("SELECT {call} > '{before}'"), "t");
+    }
+}
+
+#[test]
+fn the_first_monotonic_id_comes_after_the_lock_table_has_overflowed() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    db.fails("SELECT pg_advisory_xact_lock(generate_series(1, 10000000))", "53200");
+    db.expect("SELECT gen_monotonic_ulid() < gen_monotonic_ulid()", "t");
+}

@@ -1,0 +1,134 @@
+//! What the generators promise while the clock behaves.
+
+use std::collections::HashSet;
+
+use crate::support::*;
+
+fn ids(db: &mut Db, sql: &str) -> Vec<u128> {
+    db.run(sql).lines().map(|id| u128::from_str_radix(&id.replace('-', ""), 16).unwrap()).collect()
+}
+
+/// Each neighbouring pair of one millisecond gives its difference.
+fn steps(ids: &[u128]) -> Vec<u128> {
+    let pairs = ids.windows(2).filter(|pair| pair[0] >> 80 == pair[1] >> 80);
+    pairs.map(|pair| pair[1].checked_sub(pair[0]).unwrap()).collect()
+}
+
+/// Seven standard deviations: a fair bit fails once in 10^11 runs.
+fn assert_unbiased(values: &[u128], bits: u32) {
+    assert!(values.len() >= 2000);
+    let count = values.len() as f64;
+    for bit in 0..bits {
+        let ones = values.iter().filter(|&value| value >> bit & 1 == 1).count() as f64;
+        assert!((ones - count / 2.0).abs() < 3.5 * count.sqrt(), "bit {bit}: {ones} of {count}");
+    }
+}
+
+#[test]
+fn defaults_fill_inserts_and_copies_in_order() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    db.run(&format!(
+        "CREATE TABLE t (n int, a uuid PRIMARY KEY DEFAULT gen_ulid(),
+             b bet_uid UNIQUE DEFAULT gen_bet_uid('{SERVICE}'),
+             c char(43) UNIQUE DEFAULT gen_bet_uid('{SERVICE}'), d uuid DEFAULT gen_monotonic_ulid());
+         INSERT INTO t SELECT generate_series(1, 10000)"
+    ));
+    let lines: String = (10_001..=20_000).map(|n| format!("{n}\n")).collect();
+    db.copy_in("COPY t (n) FROM STDIN", &lines).unwrap();
+    db.expect(
+        "SELECT count(*) FROM t JOIN t next ON next.n = t.n + 1
+         WHERE t.a < bet_uid_ulid(t.b) AND t.b < t.c AND bet_uid_ulid(t.c) < next.a AND t.d < next.d",
+        "19999",
+    );
+}
+
+#[test]
+fn the_time_is_the_clock_at_the_call() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    for time in [
+        "ulid_time(gen_ulid())",
+        "ulid_time(gen_monotonic_ulid())",
+        &format!("bet_uid_time(gen_bet_uid('{SERVICE}'))"),
+    ] {
+        db.expect(
+            &format!(
+                "SELECT bool_and(time BETWEEN date_trunc('milliseconds', before) AND after) FROM (
+                     SELECT clock_timestamp() AS before, {time} AS time, clock_timestamp() AS after
+                     FROM generate_series(1, 500000)) s"
+            ),
+            "t",
+        );
+    }
+}
+
+#[test]
+fn steps_within_a_millisecond_are_64_random_bits_or_one() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    let random = steps(&ids(db, "SELECT gen_ulid() FROM generate_series(1, 20000)"));
+    assert!(random.iter().all(|step| (1..1 << 64).contains(step)));
+    assert_unbiased(&random, 64);
+    let ones = steps(&ids(db, "SELECT gen_monotonic_ulid() FROM generate_series(1, 20000)"));
+    assert_eq!(HashSet::from_iter(ones), HashSet::from([1]));
+}
+
+#[test]
+fn first_and_backfilled_tails_are_unbiased() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    for call in ["gen_ulid()", "gen_monotonic_ulid()"] {
+        let sql = format!(
+            "SELECT {call} FROM generate_series(1, 2500) WHERE pg_sleep(0.001) IS NOT NULL"
+        );
+        let mut firsts = ids(db, &sql);
+        firsts.dedup_by_key(|id| *id >> 80);
+        assert_unbiased(&firsts, 80);
+    }
+    for call in ["gen_ulid(now())", &format!("bet_uid_ulid(gen_bet_uid('{SERVICE}', now()))")] {
+        assert_unbiased(&ids(db, &format!("SELECT {call} FROM generate_series(1, 50000)")), 80);
+    }
+}
+
+#[test]
+fn backfills_leave_the_running_order_alone() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    let sql = format!(
+        "SELECT gen_ulid() FROM generate_series(1, 5000) WHERE gen_ulid('3000-01-01') IS NOT NULL
+             AND gen_bet_uid('{SERVICE}', '1980-01-01') IS NOT NULL"
+    );
+    let running = ids(db, &sql);
+    assert!(running.is_sorted_by(|a, b| a < b));
+    assert!(steps(&running).iter().all(|&step| step < 1 << 64));
+    assert!(db.warnings().is_empty());
+}
+
+#[test]
+fn connections_of_a_preloaded_server_share_no_random_bits() {
+    let cluster = Cluster::with("shared_preload_libraries = 'bet_uid'");
+    let mut words = HashSet::new();
+    for _ in 0..400 {
+        for id in ids(&mut cluster.connect(), "SELECT gen_ulid(now()) FROM generate_series(1, 20)")
+        {
+            assert!(words.insert(id as u64));
+        }
+    }
+}
+
+#[test]
+fn monotonic_ids_increase_across_connections_and_databases_that_take_turns() {
+    for settings in ["", "shared_preload_libraries = 'bet_uid'"] {
+        let cluster = Cluster::with(settings);
+        let mut other = cluster.create_database("other", "");
+        other.run("CREATE EXTENSION bet_uid");
+        let mut connections = [cluster.connect(), other, cluster.connect()];
+        let mut all = Vec::new();
+        for turn in 0..3000 {
+            all.extend(ids(&mut connections[turn % 3], "SELECT gen_monotonic_ulid()"));
+        }
+        assert!(all.is_sorted_by(|a, b| a < b));
+        assert_eq!(HashSet::from_iter(steps(&all)), HashSet::from([1]));
+    }
+}

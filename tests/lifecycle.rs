@@ -1,0 +1,87 @@
+//! Dumps, major upgrades and replicas.
+
+use crate::support::*;
+
+const CREATE: &str = "CREATE SCHEMA ids; CREATE EXTENSION bet_uid SCHEMA ids";
+
+fn fill(cluster: &Cluster) -> String {
+    let db = &mut cluster.connect();
+    db.run(CREATE);
+    ledger::create(db)
+}
+
+#[test]
+fn plain_and_parallel_dumps_restore() {
+    let cluster = Cluster::bare("");
+    let digest = fill(&cluster);
+    let tool = |program, arguments: &str| run(cluster.command(program).args(arguments.split(' ')));
+    let mut restored = ["plain", "parallel"].map(|name| cluster.create_database(name, ""));
+    tool("pg_dump", "-f dump.sql");
+    tool("psql", "-X -v ON_ERROR_STOP=1 -d plain -f dump.sql");
+    tool("pg_dump", "-Fd -j 4 -f dump");
+    tool("pg_restore", "-e -j 4 -d parallel dump");
+    for db in &mut restored {
+        ledger::check(db, &digest);
+    }
+}
+
+/// From the oldest major under `make test-all`, and otherwise from the server's own.
+#[test]
+fn pg_upgrade_keeps_everything() {
+    let old_bin = std::env::var_os("BET_UID_OLD_BIN").map_or_else(cluster::bin, Into::into);
+    let mut old = Cluster::empty(old_bin.clone()).initdb().start(&[]);
+    let digest = fill(&old);
+    old.stop("fast");
+    let new = Cluster::empty(cluster::bin()).initdb();
+    let mut upgrade = new.command("pg_upgrade");
+    upgrade.arg("-b").arg(old_bin).arg("-d").arg(old.dir().join("data"));
+    run(upgrade.arg("-B").arg(cluster::bin()).arg("-D").arg(new.dir().join("data")));
+    ledger::check(&mut new.start(&[]).connect(), &digest);
+}
+
+#[test]
+fn a_streaming_replica_is_read_and_promoted() {
+    let mut primary = Cluster::bare("");
+    let replica = Cluster::empty(cluster::bin());
+    run(replica.command("pg_basebackup").args([
+        "-RN",
+        "-c",
+        "fast",
+        "-D",
+        "data",
+        "-d",
+        &primary.conninfo(),
+    ]));
+    let replica = replica.start(&[]);
+    let digest = fill(&primary);
+    let db = &mut replica.connect();
+    db.wait_for("SELECT to_regclass('may') IS NOT NULL");
+    ledger::check_readable(db, &digest);
+    let before = db.run("SELECT ids.gen_monotonic_ulid()");
+
+    primary.stop("immediate");
+    db.expect("SELECT pg_promote()", "t");
+    ledger::check(db, &digest);
+    db.expect(&format!("SELECT ids.gen_monotonic_ulid() > '{before}'"), "t");
+}
+
+#[test]
+fn logical_replication_follows_a_bet_uid_key() {
+    let (source, target) = (Cluster::with("wal_level = logical"), Cluster::new());
+    let (publisher, subscriber) = (&mut source.connect(), &mut target.connect());
+    let table =
+        format!("CREATE TABLE t (id bet_uid PRIMARY KEY DEFAULT gen_bet_uid('{SERVICE}'), n int)");
+    let insert = "INSERT INTO t (n) SELECT generate_series(1, 1000)";
+    publisher.run(&format!("{table}; {insert}; CREATE PUBLICATION p FOR TABLE t"));
+    subscriber.run(&table);
+    subscriber
+        .run(&format!("CREATE SUBSCRIPTION s CONNECTION '{}' PUBLICATION p", source.conninfo()));
+    subscriber.wait_for("SELECT count(*) = 1000 FROM t");
+    publisher.run(&format!(
+        "{insert}; UPDATE t SET n = -n WHERE n % 2 = 0; DELETE FROM t WHERE n % 3 = 0"
+    ));
+    let rows = publisher.run("TABLE t ORDER BY id");
+    wait_until("the subscriber has the same rows", || {
+        subscriber.run("TABLE t ORDER BY id") == rows
+    });
+}

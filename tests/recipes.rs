@@ -1,0 +1,166 @@
+//! The recipes of `docs/migrating.md`, the live ones under concurrent writes. [`Page`] checks each
+//! lock and rewrite that the page claims.
+
+use crate::support::*;
+
+fn recipe(heading: &str) -> Page {
+    Page::read("docs/migrating.md").section(heading)
+}
+
+/// A server with the recipe's starting tables, and the rest of the recipe.
+fn given(recipe: &Page) -> (Cluster, Page) {
+    let (cluster, (tables, rest)) = (Cluster::new(), recipe.split());
+    tables.run(&cluster);
+    (cluster, rest)
+}
+
+fn total(writers: &[(Db, usize)]) -> usize {
+    writers.iter().map(|(_, count)| count).sum()
+}
+
+#[test]
+fn a_new_table() {
+    let cluster = Cluster::new();
+    recipe("A new table").run(&cluster);
+    let db = &mut cluster.connect();
+    db.expect("INSERT INTO plain_bets DEFAULT VALUES RETURNING bet_uid_service(id)", SERVICE);
+    db.fails("INSERT INTO plain_bets VALUES ('bad')", "23514");
+    db.fails("INSERT INTO bets DEFAULT VALUES", "42704");
+    db.fails("SET app.service_uid = ''; INSERT INTO bets DEFAULT VALUES", "22P02");
+    db.fails("INSERT INTO shared_bets (service) VALUES (NULL)", "22004");
+}
+
+#[test]
+fn racing_retries_book_a_bet_once() {
+    let (cluster, rest) = given(&recipe("Book a bet exactly once"));
+    rest.run(&cluster);
+    let db = &mut cluster.connect();
+    let bets = db.run(&format!("SELECT gen_bet_uid('{SERVICE}') FROM generate_series(1, 500)"));
+    let attempt_all = || {
+        let db = &mut cluster.connect();
+        db.run(&rest.statements()[0].sql);
+        let booked =
+            |bet: &&str| db.run(&format!("EXECUTE book ('casino', '{bet}', 1)")) == "booked";
+        bets.lines().filter(booked).count()
+    };
+    let booked: usize = std::thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(attempt_all)).map(|thread| thread.join().unwrap()).iter().sum()
+    });
+    assert_eq!(booked, 500);
+    db.expect("SELECT sum(amount) FROM ledger WHERE engine_type = 'casino'", "500");
+}
+
+#[test]
+fn a_validated_column_is_added_under_writes() {
+    let (cluster, rest) = given(&recipe("Add a validated column to a big table"));
+    let db = &mut cluster.connect();
+    db.run("INSERT INTO bets (created_at) SELECT to_timestamp(1e9 + n) FROM generate_series(1, 50000) n");
+    let insert = "INSERT INTO bets (stake) VALUES (1)";
+    let update = "UPDATE bets SET stake = 2 WHERE id = (SELECT (random() * 50000)::int)";
+    let writers = writers::during(&cluster, &[insert, insert, update], || rest.run(&cluster));
+    db.expect(
+        "SELECT count(DISTINCT uid), count(*) FILTER (WHERE id <= 50000 AND bet_uid_time(uid) = created_at) FROM bets",
+        &format!("{} | 50000", 50_000 + total(&writers[..2])),
+    );
+    db.fails("INSERT INTO bets (uid) VALUES ('bad')", "23514");
+    db.fails("INSERT INTO bets (uid) SELECT min(uid) FROM bets", "23505");
+
+    // The two shortcuts that the recipe warns of.
+    for column in ["a bet_uid", "b uuid DEFAULT gen_ulid()"] {
+        let claim = "-- bets: ACCESS EXCLUSIVE, rewrite";
+        Page(format!("```sql\n{claim}\nALTER TABLE bets ADD {column};\n```")).run(&cluster);
+    }
+}
+
+#[test]
+fn an_existing_column_is_repaired_under_writes() {
+    for column in ["id text", "id char(43)"] {
+        let (cluster, rest) = given(&recipe("Check an existing column").replace("id text", column));
+        let insert = format!("INSERT INTO bets VALUES (gen_bet_uid('{SERVICE}'), 0)");
+        let writers = writers::during(&cluster, &[&insert, &insert], || rest.run(&cluster));
+        let db = &mut cluster.connect();
+        db.expect(
+            "SELECT count(*), sum(stake) FROM bets",
+            &format!("{} | 30", 2 + total(&writers)),
+        );
+        db.expect("SELECT stake FROM bets_to_review ORDER BY 1", "10\n30");
+        db.fails("INSERT INTO bets VALUES ('bad')", "23514");
+    }
+}
+
+#[test]
+fn foreign_keys_and_joins_keep_their_indexes() {
+    let (cluster, rest) = given(&recipe("Foreign keys and joins to old columns"));
+    let insert = |count| {
+        format!(
+            "WITH b AS (INSERT INTO bets SELECT gen_bet_uid('{SERVICE}') FROM generate_series(1, {count}) RETURNING id),
+                  l AS (INSERT INTO legs TABLE b) INSERT INTO notes TABLE b"
+        )
+    };
+    let db = &mut cluster.connect();
+    db.run(&format!("{}; ANALYZE", insert(10_000)));
+    let join = |on: &str| format!("SELECT * FROM (TABLE bets LIMIT 1) bets JOIN {on}");
+    db.expect_plan(&join("legs ON bet_id = id"), "Seq Scan on legs");
+    db.expect_plan(&join("legs ON bet_id = id::bpchar"), "legs_bet_id_idx");
+    db.expect_plan(&join("notes ON bet_id = id"), "notes_bet_id_idx");
+    db.expect_plan("SELECT * FROM (TABLE legs LIMIT 1) legs JOIN bets ON bet_id = id", "bets_pkey");
+
+    let leg = "INSERT INTO legs TABLE bets LIMIT 1";
+    writers::during(
+        &cluster,
+        &[leg, &format!("INSERT INTO bets VALUES (gen_bet_uid('{SERVICE}'))")],
+        || {
+            rest.run(&cluster);
+        },
+    );
+    db.run("ANALYZE");
+    db.expect_plan(&join("legs ON bet_id = id"), "legs_as_text");
+    db.fails(&format!("INSERT INTO legs VALUES ('{BET}')"), "23503");
+
+    db.run("ALTER TABLE notes ADD FOREIGN KEY (bet_id) REFERENCES bets");
+    db.fails(&format!("INSERT INTO notes VALUES ('{BET}')"), "23503");
+    for old in ["char(43)", "varchar(43)"] {
+        db.run(&format!(
+            "DROP TABLE IF EXISTS old, new; CREATE TABLE old (id {old} PRIMARY KEY);
+             CREATE TABLE new (id bet_uid REFERENCES old);
+             INSERT INTO old VALUES ('{BET}'); INSERT INTO new VALUES ('{BET}')"
+        ));
+        db.fails("DELETE FROM old", "23503");
+    }
+}
+
+#[test]
+fn a_dirty_csv_loses_no_row() {
+    let recipe = recipe("Import a dirty CSV file");
+    let file = recipe.blocks("csv bets.csv")[0];
+    for spelling in
+        [file.into(), file.replace('\n', "\r\n"), format!("\u{feff}{}", file.trim_end())]
+    {
+        let cluster = Cluster::new();
+        std::fs::write(cluster.dir().join("bets.csv"), spelling).unwrap();
+        recipe.run(&cluster);
+        cluster.connect().expect("SELECT stake FROM bets ORDER BY id", "10\n20\n30");
+    }
+}
+
+#[test]
+fn other_keys_keep_their_time_and_order() {
+    let (cluster, rest) = given(&recipe("From other keys"));
+    let db = &mut cluster.connect();
+    db.run(&format!(
+        "INSERT INTO serials (created_at) VALUES ('{TIME}');
+         INSERT INTO v4s VALUES (gen_random_uuid(), '{TIME}');
+         INSERT INTO v1s VALUES ('2f538402-512f-11f1-9abc-0123456789ab'), ('1f1512f2-f538-6402-9abc-0123456789ab');
+         INSERT INTO ksuids VALUES ('3DoE7A90j7kzcYr9GL2E5HbtGKl');
+         INSERT INTO snowflakes VALUES (1505207579893043201), (1505207579893043202)"
+    ));
+    rest.run(&cluster);
+    db.expect(
+        &format!(
+            "SELECT count(*) FROM (SELECT uid FROM serials UNION SELECT uid FROM v4s UNION TABLE v1s
+                 UNION TABLE snowflakes) s WHERE ulid_time(uid) = '{TIME}'"
+        ),
+        "6",
+    );
+    db.expect("SELECT ulid_time(id) FROM ksuids", "2026-05-16 13:57:32+00");
+}
