@@ -53,7 +53,7 @@ lint: ## run rustfmt, clippy and shellcheck
 	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	$(CARGO) clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --manifest-path tests/fuzz/Cargo.toml -- --cfg fuzzing -D warnings
-	shellcheck -x $(SCRIPTS) pgrx-config/common.sh
+	shellcheck -x -P SCRIPTDIR $(SCRIPTS) pgrx-config/common.sh
 
 package: ## build a .deb and a tarball in dist/, for the server that PG_CONFIG names
 	@pgrx-config/package dist

@@ -133,9 +133,9 @@ fn foreign_keys_and_joins_keep_their_indexes() {
 fn a_dirty_csv_loses_no_row() {
     let recipe = recipe("Import a dirty CSV file");
     let file = recipe.blocks("csv bets.csv")[0];
-    for spelling in
-        [file.into(), file.replace('\n', "\r\n"), format!("\u{feff}{}", file.trim_end())]
-    {
+    let quoted = file.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect();
+    let with_bom = format!("\u{feff}{}", file.trim_end());
+    for spelling in [file.into(), file.replace('\n', "\r\n"), with_bom, quoted] {
         let cluster = Cluster::new();
         std::fs::write(cluster.dir().join("bets.csv"), spelling).unwrap();
         recipe.run(&cluster);

@@ -63,6 +63,7 @@ fn advance(
 ) -> Result<Ulid, Error> {
     let mut now = host::now()?;
     loop {
+        #[expect(clippy::redundant_closure, reason = "`random` by name is not inlined")]
         let next = generator::next(
             last,
             now,

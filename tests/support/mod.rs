@@ -16,8 +16,8 @@ pub const TIME: &str = "2026-05-16 13:57:32.451+00";
 /// Says, past the test harness's capture, that a test or a part of one could not run.
 pub fn skip(reason: &str) {
     use std::io::Write;
-    let test = std::thread::current();
-    writeln!(std::io::stderr(), "SKIPPED in {}: {reason}", test.name().unwrap_or("?")).unwrap();
+    let line = format!("SKIPPED in {}: {reason}\n", std::thread::current().name().unwrap_or("?"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// The first of these files that exists.
