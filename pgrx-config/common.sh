@@ -15,7 +15,7 @@ die() {
   exit 1
 }
 
-version() { sed -n 's/^version = "\(.*\)"/\1/p' "${1:-Cargo.toml}"; }
+version() { sed -n 's/^version = "\(.*\)"/\1/p'; }
 majors() { cat pgrx-config/majors; }
 major_of() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 

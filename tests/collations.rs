@@ -12,6 +12,16 @@ fn fill(db: &mut Db, column: &str) {
     ));
 }
 
+fn has_icu(db: &mut Db) -> bool {
+    let has_icu = db
+        .number("SELECT count(*) FROM pg_collation WHERE collprovider = 'i' AND collname ~ '^da'")
+        > 0;
+    if !has_icu {
+        skip("this server was built without ICU");
+    }
+    has_icu
+}
+
 fn search() -> String {
     format!(
         "SELECT count(*) FROM t WHERE bet_uid_within(id, '{SERVICE}', tstzrange('epoch', to_timestamp(0.4)))"
@@ -22,6 +32,9 @@ fn search() -> String {
 fn a_search_gives_the_right_rows_or_names_the_collation() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
+    if !has_icu(db) {
+        return;
+    }
     db.run("CREATE COLLATION \"numeric-x-icu\" (provider = icu, locale = '@colNumeric=yes')");
     for column in ["bet_uid", "char(43)"] {
         for language in ["en", "de", "fr", "ja"] {
@@ -51,7 +64,7 @@ fn create_extension_warns_of_the_databases_collation() {
     let cluster = cluster.start(&[("LOCPATH", locales.as_os_str())]);
 
     let mut cases = vec![("en_US.UTF-8", ""), ("da_DK.UTF-8", ""), ("cs_CZ.UTF-8", "")];
-    if cluster.connect().major() >= 15 {
+    if has_icu(&mut cluster.connect()) && cluster.connect().major() >= 15 {
         cases.push(("cs-CZ", "LOCALE_PROVIDER icu ICU_"));
     }
     for (index, (locale, provider)) in cases.into_iter().enumerate() {

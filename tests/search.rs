@@ -35,7 +35,7 @@ fn within_equals_the_decoded_time_tested_against_the_range() {
 fn within_uses_the_key_and_prunes_partitions() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
-    for column in ["uuid", "bet_uid", "text", "char(43)", "bet_uid COLLATE \"en-x-icu\""] {
+    for column in ["uuid", "bet_uid", "text", "char(43)", "bet_uid COLLATE \"C\""] {
         let (kind, service) = if column == "uuid" {
             ("ulid", String::new())
         } else {
