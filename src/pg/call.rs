@@ -1,5 +1,5 @@
 //! The one boundary between PostgreSQL and our functions. It stands in for `#[pg_extern]`, whose
-//! wrapper and guarded `palloc` cost a third of a generator's time.
+//! wrapper and guarded `palloc` are slow beside functions this short.
 //!
 //! # Contract
 //!
@@ -7,9 +7,9 @@
 //!   (see [`super::datum`]). Only a superuser can declare it otherwise.
 //! - No panic crosses into C: [`enter`] catches each, and reports it through pgrx once the stack
 //!   has unwound.
-//! - No PostgreSQL error jumps over our frames: every call into the server goes through
+//! - No PostgreSQL error jumps over running Rust code: every call into the server goes through
 //!   `pgrx::pg_sys`, which turns an error into a panic. The one exception, in [`allocate`], cannot
-//!   raise.
+//!   raise. The final report leaves only the emptied frames of this file, as in pgrx's wrapper.
 
 use std::any::Any;
 use std::ffi::{c_int, c_void};

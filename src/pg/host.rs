@@ -1,4 +1,4 @@
-//! Safe access to the clock, shared memory and collations.
+//! Safe access to process state, the clock, shared memory and collations.
 
 use std::cell::OnceCell;
 use std::ffi::CStr;

@@ -85,8 +85,9 @@ fn advance(
             }
             Err(newer) => last = newer,
         }
-        // We may have stalled since we read the clock, which is not the clock stepping back.
-        if now < last.time() {
+        // We may have stalled since we read the clock. That reading would pass for a step back, or
+        // undo one that the others have followed.
+        if now != last.time() {
             now = host::now()?;
         }
     }
