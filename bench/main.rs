@@ -13,7 +13,7 @@ use measure::{Results, round};
 use support::{Cluster, cluster, run};
 
 /// The ratio of two figures, and the bounds that it should keep on PostgreSQL 18.
-const TARGETS: [(&str, &str, Target); 16] = [
+const TARGETS: [(&str, &str, Target); 17] = [
     ("PL/pgSQL `gen_ulid()`", "`gen_ulid()`", AtLeast(60.0)),
     ("`uuidv7()`", "`gen_ulid()`", AtLeast(15.0)),
     ("pgx_ulid `gen_ulid()`", "`gen_ulid()`", AtLeast(1.25)),
@@ -29,6 +29,7 @@ const TARGETS: [(&str, &str, Target); 16] = [
     ("index of 1M rows, `gen_ulid()`", "index of 1M rows, `uuidv7()`", AtMost(1.0)),
     ("10M rows, `gen_ulid()`", "1M rows, `gen_ulid()`", AtMost(1.2)),
     ("COPY into `bet_uid`", "COPY into `text`", AtMost(1.25)),
+    ("COPY into a `bet_uid` key", "COPY into a `text` key", AtMost(1.25)),
     ("filter on `bet_uid_time`", "`bet_uid_within`", AtLeast(100.0)),
 ];
 

@@ -98,11 +98,17 @@ fn copy(cluster: &Cluster, results: &mut Results) {
     let db = &mut cluster.connect();
     let file = cluster.dir().join("ids").display().to_string();
     db.run(&format!("COPY ids TO '{file}'"));
-    let contenders = [("COPY into `bet_uid`", "bet_uid"), ("COPY into `text`", "text")];
-    results.measure(("COPY of 1M IDs, no index", "ns a row"), 15, &contenders, |column| {
+    let mut sample = |column: &&str| {
         db.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t (id {column}); CHECKPOINT"));
         time(db, &format!("COPY t FROM '{file}'")) / 1e6
-    });
+    };
+    let bare = [("COPY into `bet_uid`", "bet_uid"), ("COPY into `text`", "text")];
+    results.measure(("COPY of 1M IDs, no index", "ns a row"), 21, &bare, &mut sample);
+    let keyed = [
+        ("COPY into a `bet_uid` key", "bet_uid PRIMARY KEY"),
+        ("COPY into a `text` key", "text PRIMARY KEY"),
+    ];
+    results.measure(("COPY of 1M IDs, primary key", "ns a row"), 7, &keyed, &mut sample);
 }
 
 fn create_keyed(db: &mut Db, table: &str, default: &str) {

@@ -17,7 +17,7 @@ fn has_icu(db: &mut Db) -> bool {
         .number("SELECT count(*) FROM pg_collation WHERE collprovider = 'i' AND collname ~ '^da'")
         > 0;
     if !has_icu {
-        skip("this server was built without ICU");
+        skip("the ICU cases, as this server was built without ICU");
     }
     has_icu
 }

@@ -83,14 +83,14 @@ fn copy_refuses_a_bad_row_with_a_soft_error() {
     db.expect("TABLE t", "");
 
     if db.major() < 16 {
-        return skip("soft errors came with PostgreSQL 16");
+        return skip("the soft errors, which came with PostgreSQL 16");
     }
     db.expect(
         "SELECT pg_input_is_valid('bad', 'bet_uid'), pg_input_is_valid('', 'service_uid')",
         "f | f",
     );
     if db.major() < 17 {
-        return skip("COPY's ON_ERROR came with PostgreSQL 17");
+        return skip("ON_ERROR, which came with PostgreSQL 17");
     }
     db.copy_in("COPY t FROM STDIN (ON_ERROR ignore)", &rows).unwrap();
     db.expect("TABLE t", BET);

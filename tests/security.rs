@@ -40,6 +40,9 @@ fn an_owner_creates_it_and_nothing_planted_in_its_schema_is_called() {
     let superuser = &mut cluster.create_database("owned", "OWNER owner");
     let owner = &mut cluster.try_connect("dbname=owned user=owner").unwrap();
     owner.run(PLANT);
+    let in_the_way =
+        "CREATE FUNCTION gen_ulid() RETURNS uuid RETURN NULL::uuid; CREATE EXTENSION bet_uid";
+    owner.fails(in_the_way, "42723");
     let hostile = "SET search_path = \"Own Schema\", pg_catalog";
     owner.run(&format!("{hostile}; CREATE EXTENSION bet_uid"));
     owner.expect("SHOW search_path", "\"Own Schema\", pg_catalog");
