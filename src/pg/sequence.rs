@@ -63,14 +63,7 @@ fn advance(
 ) -> Result<Ulid, Error> {
     let mut now = host::now()?;
     loop {
-        #[expect(clippy::redundant_closure, reason = "`random` by name is not inlined")]
-        let next = generator::next(
-            last,
-            now,
-            stride,
-            #[inline(always)]
-            || random(),
-        );
+        let next = generator::next(last, now, stride, random);
         let (Next::InOrder(id) | Next::Restarted(id)) = next else {
             host::wait_out(now)?;
             now = host::now()?;
