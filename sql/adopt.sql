@@ -2,10 +2,11 @@ CREATE PROCEDURE @extschema@._bet_uid_lock_writers(callee regprocedure)
     SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     patience CONSTANT text := current_setting('lock_timeout');
+    briefly CONSTANT text := ceil(extract(epoch FROM current_setting('deadlock_timeout')::interval) * 500);
+    began CONSTANT timestamptz := clock_timestamp();
     tables regclass[];
     wanted regclass;
-    deadline timestamptz;
-    ms_left int;
+    attempts int := 0;
 BEGIN
     WITH RECURSIVE dependents AS (
         SELECT classid, objid FROM pg_depend
@@ -24,26 +25,32 @@ BEGIN
     WHERE relkind IN ('r', 'p', 'v') AND NOT pg_is_other_temp_schema(relnamespace);
 
     -- A writer that takes these tables in another order could deadlock with us, and be the one to
-    -- fail. So only the first lock is awaited for long. The others must come before any writer
-    -- that we hold up looks for a deadlock; otherwise we let go, and begin with the one we missed.
-    FOR attempt IN 1..100 LOOP
-        deadline := clock_timestamp() + current_setting('deadlock_timeout')::interval / 2;
+    -- fail. So while we hold a lock we never wait for a session that is waiting itself, nor for as
+    -- long as one takes to look for a deadlock. Instead we let go, and begin with the table we missed.
+    LOOP
+        attempts := attempts + 1;
         BEGIN
             FOREACH wanted IN ARRAY tables LOOP
-                ms_left := 1000 * extract(epoch FROM deadline - clock_timestamp());
-                IF wanted <> tables[1] AND ms_left > 0 THEN
-                    PERFORM set_config('lock_timeout', ms_left::text, true);
-                END IF;
-                EXECUTE format('LOCK TABLE ONLY %s IN SHARE MODE %s', wanted,
-                               CASE WHEN wanted <> tables[1] AND ms_left <= 0 THEN 'NOWAIT' END);
+                BEGIN
+                    EXECUTE format('LOCK TABLE ONLY %s IN SHARE MODE NOWAIT', wanted);
+                EXCEPTION WHEN lock_not_available THEN
+                    IF wanted <> tables[1] THEN
+                        IF EXISTS (SELECT FROM pg_locks held JOIN pg_locks awaited USING (pid)
+                                   WHERE held.relation = wanted AND held.granted AND NOT awaited.granted) THEN
+                            RAISE;
+                        END IF;
+                        PERFORM set_config('lock_timeout', briefly, true);
+                    END IF;
+                    EXECUTE format('LOCK TABLE ONLY %s IN SHARE MODE', wanted);
+                END;
             END LOOP;
             PERFORM set_config('lock_timeout', patience, true);
             RETURN;
         EXCEPTION WHEN lock_not_available THEN
-            IF wanted = tables[1] OR attempt = 100 THEN
+            IF wanted = tables[1] OR attempts >= 20 AND clock_timestamp() > began + interval '10 s' THEN
                 RAISE lock_not_available USING
                     MESSAGE = format('could not lock table %s against writes', wanted),
-                    HINT = 'Nothing has changed. Retry when its long transactions have ended.';
+                    HINT = 'Nothing has changed. Retry when fewer or shorter writes are under way.';
             END IF;
             tables := wanted || array_remove(tables, wanted);
         END;

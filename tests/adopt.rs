@@ -134,6 +134,18 @@ fn a_writer_that_takes_the_tables_in_another_order_is_not_deadlocked() {
 }
 
 #[test]
+fn it_gets_its_locks_between_long_and_short_transactions_that_never_pause() {
+    let (cluster, mut db) = legacy(
+        "CREATE TABLE second (LIKE plain INCLUDING DEFAULTS);
+         ALTER DATABASE postgres SET deadlock_timeout = '200ms'",
+    );
+    let long = "INSERT INTO second DEFAULT VALUES; SELECT pg_sleep(0.3)";
+    let short = "INSERT INTO plain DEFAULT VALUES; SELECT pg_sleep(0.01)";
+    writers::during(&cluster, &[long, short, short, short], || migrate(&cluster));
+    assert!(is_native(&mut db, "SELECT gen_ulid()"));
+}
+
+#[test]
 fn it_takes_share_locks_and_gives_up_after_lock_timeout() {
     let (cluster, mut db) =
         legacy("CREATE TABLE child () INHERITS (plain); CREATE TABLE unrelated ()");

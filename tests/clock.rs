@@ -97,7 +97,8 @@ fn a_full_tail_moves_on_during_a_step_and_otherwise_waits_until_cancelled() {
 fn a_stalled_process_is_not_taken_for_a_clock_step() {
     let Some(cluster) = faked() else { return };
     let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
-    let pid = db.run("SELECT pg_backend_pid()");
+    // The first call takes a lock, which a stop must not catch it holding.
+    let pid = db.run("SELECT pg_backend_pid() FROM gen_monotonic_ulid()");
     let signal = |name| run(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]));
     std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -106,9 +107,7 @@ fn a_stalled_process_is_not_taken_for_a_clock_step() {
                 "57014",
             )
         });
-        other.wait_for(&format!(
-            "SELECT query ~ 'monotonic' FROM pg_stat_activity WHERE pid = {pid}"
-        ));
+        other.wait_for(&format!("SELECT state = 'active' FROM pg_stat_activity WHERE pid = {pid}"));
         // Many of these stops fall between its reading the clock and its claiming an ID.
         for minute in 1..=100 {
             signal("STOP");

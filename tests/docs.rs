@@ -26,8 +26,8 @@ fn every_page_with_sql_is_run_and_every_named_test_exists() {
         })
     };
     let tests: Vec<_> = read_all("tests").collect();
-    for (path, text) in read_all("docs").filter(|(_, text)| text.contains("```sql")) {
-        assert!(tests.iter().any(|(_, test)| test.contains(&path)), "no test runs {path}: {text}");
+    for (path, _) in read_all("docs").filter(|(_, text)| text.contains("```sql")) {
+        assert!(tests.iter().any(|(_, test)| test.contains(&path)), "no test runs {path}");
     }
     let guarantees = Page::read("docs/guarantees.md").0;
     let named: Vec<_> =
