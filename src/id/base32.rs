@@ -31,8 +31,8 @@ static VALUES: [u8; 256] = {
     values
 };
 
-/// Both digits of each ten-bit value.
-static PAIRS: [[u8; 2]; 1024] = {
+/// Both digits of each ten-bit value, so every pair of digits in order.
+pub static PAIRS: [[u8; 2]; 1024] = {
     let mut pairs = [[0; 2]; 1024];
     let mut value = 0;
     while value < 1024 {

@@ -1,6 +1,7 @@
 //! What holds for each parser on any bytes at all. The property tests and the fuzz targets call it.
 
-use super::{ALPHABET, BetUid, Error, Problem, ServiceUid, Text, Ulid, foreign};
+use super::base32::ALPHABET;
+use super::{BetUid, Error, Problem, ServiceUid, Text, Ulid, foreign};
 
 const PROBLEMS: [Problem; 5] = {
     use Problem::*;

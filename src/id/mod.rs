@@ -17,7 +17,7 @@ mod text;
 mod time;
 mod ulid;
 
-pub use base32::ALPHABET;
+pub use base32::PAIRS;
 pub use bet_uid::BetUid;
 pub use error::{Error, Format, Malformed, Problem};
 pub use service_uid::ServiceUid;

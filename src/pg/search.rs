@@ -8,7 +8,7 @@ use super::call::export;
 use super::convert::make_bet_uid;
 use super::host::{Collation, ProcessLocal};
 use super::report;
-use crate::id::{ALPHABET, Error, Millis, Period, Text, Timestamp, Ulid};
+use crate::id::{Error, Millis, PAIRS, Period, Text, Timestamp, Ulid};
 
 export!(ulid_min, ulid_max, bet_uid_min, bet_uid_max);
 export!(_bet_uid_first, _bet_uid_last, _bet_uid_bound);
@@ -48,8 +48,7 @@ fn require_time_order(collation: Collation) {
     if SOUND.0.borrow().contains(&collation) {
         return;
     }
-    let pair = |number: usize| [ALPHABET[number / 32], ALPHABET[number % 32]];
-    for (earlier, later) in (1..32 * 32).map(|number| (pair(number - 1), pair(number))) {
+    for &[earlier, later] in PAIRS.array_windows() {
         if !collation.precedes(earlier, later) {
             let name = database_locale(collation).map_or_else(|| collation.name(), Vec::from);
             report::misordering_collation(&name, earlier, later);
