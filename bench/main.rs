@@ -7,10 +7,8 @@ mod measure;
 mod support;
 mod workloads;
 
-use std::process::Command;
-
 use measure::{Results, round};
-use support::{Cluster, cluster, run};
+use support::{Cluster, cluster};
 
 /// The ratio of two figures, and the bounds that it should keep on PostgreSQL 18.
 const TARGETS: [(&str, &str, Target); 17] = [
@@ -55,8 +53,7 @@ fn main() {
 }
 
 fn start() -> Cluster {
-    let libraries = run(Command::new(cluster::bin().join("pg_config")).arg("--pkglibdir"));
-    let peer = std::path::Path::new(&libraries).join("pgx_ulid.so").exists();
+    let peer = cluster::folder("--pkglibdir").join("pgx_ulid.so").exists();
     let cluster = Cluster::with(&format!(
         "fsync = on\nshared_buffers = 2GB\nmax_wal_size = 16GB\ncheckpoint_timeout = 1h
          autovacuum = off\njit = off\nmax_parallel_workers_per_gather = 0

@@ -111,10 +111,10 @@ fn copy(cluster: &Cluster, results: &mut Results) {
     results.measure(("COPY of 1M IDs, primary key", "ns a row"), 7, &keyed, &mut sample);
 }
 
-fn create_keyed(db: &mut Db, table: &str, default: &str) {
+fn create_keyed(db: &mut Db, default: &str) {
     db.run(&format!(
-        "DROP TABLE IF EXISTS {table};
-         CREATE TABLE {table} (id uuid PRIMARY KEY DEFAULT {default}, n int); CHECKPOINT"
+        "DROP TABLE IF EXISTS t;
+         CREATE TABLE t (id uuid PRIMARY KEY DEFAULT {default}, n int); CHECKPOINT"
     ));
 }
 
@@ -136,7 +136,7 @@ fn inserts(cluster: &Cluster, results: &mut Results) {
     let mut sizes = std::collections::BTreeMap::new();
     let title = ("INSERT under a primary key", "ns a row");
     results.measure(title, 3, &contenders, |&(name, call, rows)| {
-        create_keyed(db, "t", call);
+        create_keyed(db, call);
         let spent = time(db, &format!("INSERT INTO t (n) SELECT generate_series(1, {rows})"));
         sizes.insert(name, db.number("SELECT pg_relation_size('t_pkey')") as f64 / 1e6);
         spent / f64::from(rows)
@@ -184,7 +184,7 @@ fn single_rows(cluster: &Cluster, results: &mut Results) {
     ];
     let title = ("Single-row inserts through pgbench", "rows a second");
     results.measure(title, 5, &contenders, |(call, synchronous)| {
-        create_keyed(db, "t", call);
+        create_keyed(db, call);
         let mut pgbench = cluster.command("pgbench");
         pgbench.env("PGOPTIONS", format!("-c synchronous_commit={synchronous}"));
         let report = run(pgbench.args("-n -M prepared -T 1 -f insert.sql".split(' ')));

@@ -105,7 +105,7 @@ fn no_write_fails_not_even_a_long_copy_into_partitions() {
                 copy.finish().unwrap();
             });
         });
-        rows += writers.iter().map(|(_, count)| count).sum::<usize>();
+        rows += writers::total(&writers);
         db.expect(
             "SELECT count(DISTINCT id) FROM (TABLE plain UNION ALL TABLE parted) s",
             &rows.to_string(),

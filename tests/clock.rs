@@ -1,7 +1,6 @@
 //! The server's real clock, set by libfaketime.
 
-use std::process::Command;
-
+use crate::support::backend::{await_generation, endless, signal};
 use crate::support::*;
 
 const GENERATORS: [&str; 3] =
@@ -99,21 +98,15 @@ fn a_stalled_process_is_not_taken_for_a_clock_step() {
     let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
     // The first call takes a lock, which a stop must not catch it holding.
     let pid = db.run("SELECT pg_backend_pid() FROM gen_monotonic_ulid()");
-    let signal = |name| run(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]));
     std::thread::scope(|scope| {
-        scope.spawn(|| {
-            db.fails(
-                "SELECT count(gen_monotonic_ulid()) FROM (SELECT generate_series(1, 1e12)) s",
-                "57014",
-            )
-        });
-        other.wait_for(&format!("SELECT state = 'active' FROM pg_stat_activity WHERE pid = {pid}"));
+        scope.spawn(|| db.fails(&endless("gen_monotonic_ulid()"), "57014"));
+        await_generation(other, &pid);
         // Many of these stops fall between its reading the clock and its claiming an ID.
         for minute in 1..=100 {
-            signal("STOP");
+            signal("STOP", &pid);
             set(&cluster, &format!("+{}", minute * 60));
             other.run("SELECT gen_monotonic_ulid()");
-            signal("CONT");
+            signal("CONT", &pid);
         }
         other.run(&format!("SELECT pg_cancel_backend({pid})"));
     });

@@ -1,18 +1,7 @@
 //! Kills, cancels and exhaustion.
 
-use std::process::Command;
-
+use crate::support::backend::{await_generation, endless, signal};
 use crate::support::*;
-
-fn endless(call: &str) -> String {
-    format!("SELECT count({call}) FROM (SELECT generate_series(1, 1e12::bigint)) s")
-}
-
-fn await_generation(db: &mut Db, pid: &str) {
-    db.wait_for(&format!(
-        "SELECT state = 'active' AND query ~ 'gen_' FROM pg_stat_activity WHERE pid = {pid}"
-    ));
-}
 
 #[test]
 fn after_sigkill_no_committed_row_is_lost_and_every_generator_works() {
@@ -28,7 +17,7 @@ fn after_sigkill_no_committed_row_is_lost_and_every_generator_works() {
         scope.spawn(|| victim.try_run(&endless("(gen_ulid(), gen_monotonic_ulid())")).unwrap_err());
         await_generation(db, &pid);
         let committed = db.run(&format!("{insert}; SELECT * FROM t ORDER BY a"));
-        run(Command::new("sh").args(["-c", &format!("kill -KILL {pid}")]));
+        signal("KILL", &pid);
         committed
     });
     wait_until("it has recovered", || {

@@ -14,10 +14,6 @@ fn given(recipe: &Page) -> (Cluster, Page) {
     (cluster, rest)
 }
 
-fn total(writers: &[(Db, usize)]) -> usize {
-    writers.iter().map(|(_, count)| count).sum()
-}
-
 #[test]
 fn a_new_table() {
     let cluster = Cluster::new();
@@ -60,7 +56,7 @@ fn a_validated_column_is_added_under_writes() {
     let writers = writers::during(&cluster, &[insert, insert, update], || rest.run(&cluster));
     db.expect(
         "SELECT count(DISTINCT uid), count(*) FILTER (WHERE id <= 50000 AND bet_uid_time(uid) = created_at) FROM bets",
-        &format!("{} | 50000", 50_000 + total(&writers[..2])),
+        &format!("{} | 50000", 50_000 + writers::total(&writers[..2])),
     );
     db.fails("INSERT INTO bets (uid) VALUES ('bad')", "23514");
     db.fails("INSERT INTO bets (uid) SELECT min(uid) FROM bets", "23505");
@@ -81,7 +77,7 @@ fn an_existing_column_is_repaired_under_writes() {
         let db = &mut cluster.connect();
         db.expect(
             "SELECT count(*), sum(stake) FROM bets",
-            &format!("{} | 30", 2 + total(&writers)),
+            &format!("{} | 30", 2 + writers::total(&writers)),
         );
         db.expect("SELECT stake FROM bets_to_review ORDER BY 1", "10\n30");
         db.fails("INSERT INTO bets VALUES ('bad')", "23514");
@@ -91,14 +87,11 @@ fn an_existing_column_is_repaired_under_writes() {
 #[test]
 fn foreign_keys_and_joins_keep_their_indexes() {
     let (cluster, rest) = given(&recipe("Foreign keys and joins to old columns"));
-    let insert = |count| {
-        format!(
-            "WITH b AS (INSERT INTO bets SELECT gen_bet_uid('{SERVICE}') FROM generate_series(1, {count}) RETURNING id),
-                  l AS (INSERT INTO legs TABLE b) INSERT INTO notes TABLE b"
-        )
-    };
     let db = &mut cluster.connect();
-    db.run(&format!("{}; ANALYZE", insert(10_000)));
+    db.run(&format!(
+        "INSERT INTO bets SELECT gen_bet_uid('{SERVICE}') FROM generate_series(1, 10000);
+         INSERT INTO legs TABLE bets; INSERT INTO notes TABLE bets; ANALYZE"
+    ));
     let join = |on: &str| format!("SELECT * FROM (TABLE bets LIMIT 1) bets JOIN {on}");
     db.expect_plan(&join("legs ON bet_id = id"), "Seq Scan on legs");
     db.expect_plan(&join("legs ON bet_id = id::bpchar"), "legs_bet_id_idx");

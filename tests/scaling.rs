@@ -102,9 +102,7 @@ auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n",
     );
     std::fs::write(cluster.dir().join("pool.ini"), settings).unwrap();
     let _pooler = Pooler(cluster.command(&pgbouncer).args(["-q", "pool.ini"]).spawn().unwrap());
-    wait_until("PgBouncer is up", || {
-        cluster.try_connect("").is_ok() && cluster.dir().join(".s.PGSQL.6432").exists()
-    });
+    wait_until("PgBouncer is up", || cluster.dir().join(".s.PGSQL.6432").exists());
     let conninfo = cluster.conninfo().replace("port=5432", "port=6432");
     let [db, other] = &mut [(); 2].map(|()| Db::connect(&conninfo).unwrap());
     other.run("BEGIN");

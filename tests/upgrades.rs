@@ -1,14 +1,12 @@
 //! Every released install script works with today's library, and updates to today's catalog.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use crate::support::*;
 
 #[test]
 fn each_release_updates_to_a_fresh_install_with_its_data_whole() {
-    let shared = run(Command::new(cluster::bin().join("pg_config")).arg("--sharedir"));
+    let shared = cluster::folder("--sharedir");
     let scripts: Vec<_> =
         fs::read_dir("sql/released").unwrap().map(|file| file.unwrap().path()).collect();
     assert!(!scripts.is_empty());
@@ -17,8 +15,7 @@ fn each_release_updates_to_a_fresh_install_with_its_data_whole() {
             script.file_stem().unwrap().to_str().unwrap().strip_prefix("bet_uid--").unwrap();
         // Today's script may bear the same version, so the frozen one gets an alias and an empty step.
         let install = |name: String, sql: &[u8]| {
-            fs::write(Path::new(&shared).join(format!("extension/bet_uid--{name}.sql")), sql)
-                .unwrap();
+            fs::write(shared.join(format!("extension/bet_uid--{name}.sql")), sql).unwrap();
         };
         install(format!("frozen.{version}"), &fs::read(&script).unwrap());
         install(format!("frozen.{version}--{version}"), b"");

@@ -21,6 +21,11 @@ pub fn bin() -> PathBuf {
     std::env::var_os("BET_UID_BIN").expect("BET_UID_BIN is unset; run this through make").into()
 }
 
+/// One of that server's folders, such as `--sharedir`.
+pub fn folder(option: &str) -> PathBuf {
+    run(Command::new(bin().join("pg_config")).arg(option)).into()
+}
+
 /// Runs a command that must succeed, and returns what it printed.
 #[track_caller]
 pub fn run(command: &mut Command) -> String {

@@ -1,3 +1,4 @@
+pub mod backend;
 pub mod cluster;
 mod db;
 pub mod ledger;

@@ -19,7 +19,6 @@ const LOCKS: [&str; 8] = [
     "ACCESS EXCLUSIVE",
 ];
 
-#[derive(Clone)]
 pub struct Page(pub String);
 
 #[derive(Default)]

@@ -45,3 +45,8 @@ pub fn during(cluster: &Cluster, statements: &[&str], work: impl FnOnce()) -> Ve
         threads.into_iter().map(|thread| thread.join().expect("a writer failed")).collect()
     })
 }
+
+/// How many statements these writers ran.
+pub fn total(writers: &[(Db, usize)]) -> usize {
+    writers.iter().map(|(_, count)| count).sum()
+}
