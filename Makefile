@@ -3,66 +3,66 @@ MAJORS ?= $(shell cat pgrx-config/majors)
 FUZZ_SECONDS ?= 600
 export PG_CONFIG DESTDIR
 
-CARGO := pgrx-config/cargo
-SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci pgrx-config tests/fuzz/run)
+CARGO := scripts/cargo
+SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/fuzz/run)
 # Names a private server to the tests and the benchmark: that of PG_CONFIG, or one of MAJOR.
-ON_SERVER = BET_UID_BIN=$$(pgrx-config/server $(MAJOR)) && export BET_UID_BIN &&
+ON_SERVER = BET_UID_BIN=$$(scripts/server $(MAJOR)) && export BET_UID_BIN &&
 
 .PHONY: all install uninstall demo psql test test-all soak fuzz bench lint package dist clean help
 
 all: ## build for the server that PG_CONFIG names
-	@pgrx-config/build
+	@scripts/build
 
 install: ## install into that server, under DESTDIR if it is set
-	@stage=$$(pgrx-config/build) && "$$stage/install"
+	@stage=$$(scripts/build) && "$$stage/install"
 
 uninstall: ## remove it from there
-	@pgrx-config/install --uninstall
+	@scripts/install --uninstall
 
 demo: ## fill and query a table on a throwaway server
-	@pgrx-config/setup
-	@pgrx-config/psql -f sql/demo.sql
+	@scripts/setup
+	@scripts/psql -f sql/demo.sql
 
 psql: ## open a prompt on a throwaway server
-	@pgrx-config/setup
-	@pgrx-config/psql
+	@scripts/setup
+	@scripts/psql
 
 test: ## run the tests; ONLY=name picks some, MAJOR=18 another server
-	@pgrx-config/setup faketime pgbouncer locales dpkg-dev unzip
+	@scripts/setup faketime pgbouncer locales dpkg-dev unzip
 	@$(ON_SERVER) $(CARGO) test --lib --test server -- $(ONLY)
 
 test-all: ## run them on each of MAJORS, with pg_upgrade from the first
-	@pgrx-config/setup
-	@BET_UID_OLD_BIN=$$(pgrx-config/server $(firstword $(MAJORS))) && export BET_UID_OLD_BIN && \
+	@scripts/setup
+	@BET_UID_OLD_BIN=$$(scripts/server $(firstword $(MAJORS))) && export BET_UID_OLD_BIN && \
 	for major in $(MAJORS); do echo "==> PostgreSQL $$major"; $(MAKE) test MAJOR=$$major || exit; done
 
 soak: ## check 100 million IDs for duplicates and order (minutes, 4 GB of memory)
-	@pgrx-config/setup
+	@scripts/setup
 	@$(ON_SERVER) $(CARGO) test --test server -- --include-ignored soak
 
 fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
 	@tests/fuzz/run $(FUZZ_SECONDS)
 
 bench: ## measure, in under five minutes; ONLY=name picks a workload, MAJOR=18 another server
-	@pgrx-config/setup
+	@scripts/setup
 	@$(ON_SERVER) $(CARGO) bench --profile dev --bench bench
 
 lint: ## run rustfmt, clippy and shellcheck
-	@pgrx-config/setup shellcheck g++
+	@scripts/setup shellcheck g++
 	cargo fmt --check
 	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	$(CARGO) clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --manifest-path tests/fuzz/Cargo.toml -- --cfg fuzzing -D warnings
-	shellcheck -x -P SCRIPTDIR $(SCRIPTS) pgrx-config/common.sh
+	shellcheck -x -P SCRIPTDIR $(SCRIPTS) scripts/common.sh
 
 package: ## build a .deb and a tarball in dist/, for the server that PG_CONFIG names
-	@pgrx-config/package dist
+	@scripts/package dist
 
 dist: ## build the PGXN source archive in dist/, from the last commit
-	@pgrx-config/dist dist
+	@scripts/dist dist
 
 clean: ## remove the builds and the private servers
-	@bash -c 'source pgrx-config/common.sh && rm -rf target dist tests/fuzz/target "$$(servers_dir)"'
+	@bash -c 'source scripts/common.sh && rm -rf target dist tests/fuzz/target "$$(servers_dir)"'
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile

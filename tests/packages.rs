@@ -29,7 +29,7 @@ fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
     }
     shell(
         &dir,
-        "pgrx-config/package $DIR/out; cd $DIR/out; sha256sum --check --strict *.sha256
+        "scripts/package $DIR/out; cd $DIR/out; sha256sum --check --strict *.sha256
          mkdir $DIR/root $DIR/unpacked; tar xf *.tar.gz -C $DIR/unpacked --strip-components 1
          cp -R --parents $($PG_CONFIG --bindir --pkglibdir --sharedir) $DIR/root",
     );
@@ -63,7 +63,7 @@ fn the_source_archive_describes_itself() {
     }
     let dir = scratch();
     let meta =
-        shell(&dir, "pgrx-config/dist $DIR >&2 && cd $DIR && unzip -q *.zip && cat */META.json");
+        shell(&dir, "scripts/dist $DIR >&2 && cd $DIR && unzip -q *.zip && cat */META.json");
     let meta: serde_json::Value = serde_json::from_str(&meta).unwrap();
     let extension = &meta["provides"]["bet_uid"];
     let root = dir.path().join(format!("bet_uid-{}", meta["version"].as_str().unwrap()));
