@@ -62,8 +62,7 @@ fn the_source_archive_describes_itself() {
         return;
     }
     let dir = scratch();
-    let meta =
-        shell(&dir, "scripts/dist $DIR >&2 && cd $DIR && unzip -q *.zip && cat */META.json");
+    let meta = shell(&dir, "scripts/dist $DIR >&2 && cd $DIR && unzip -q *.zip && cat */META.json");
     let meta: serde_json::Value = serde_json::from_str(&meta).unwrap();
     let extension = &meta["provides"]["bet_uid"];
     let root = dir.path().join(format!("bet_uid-{}", meta["version"].as_str().unwrap()));

@@ -36,21 +36,21 @@ impl BetUid {
 
     /// Takes the exact format only, and says what is wrong with anything else.
     #[inline(always)]
-    pub fn parse(text: Text) -> Result<Self, Box<Malformed>> {
+    pub fn parse_strict(text: Text) -> Result<Self, Box<Malformed>> {
         Self::exact(text).map_or_else(|| Self::diagnose(text), Ok)
     }
 
     /// Also takes either case, white space at the ends, look-alike letters and `_`.
     #[inline(always)]
-    pub fn read(text: Text) -> Result<Self, Box<Malformed>> {
+    pub fn parse_lenient(text: Text) -> Result<Self, Box<Malformed>> {
         let forgive = || Self::scan(text, Ends::Trimmed, b"-_", base32::forgiving);
         Self::exact(text).map_or_else(forgive, Ok)
     }
 
-    /// Whether [`Self::parse`] finds any problem but this one, or none. The domain asks once for
+    /// Whether [`Self::parse_strict`] finds any problem but this one, or none. The domain asks once for
     /// each problem, so each gets the least work that can rule it out.
     #[inline(always)]
-    pub fn avoids(text: Text, problem: Problem) -> bool {
+    pub fn passes_check(text: Text, problem: Problem) -> bool {
         let ruled_out = |bytes: &[u8; 43]| match problem {
             Problem::Length => true,
             Problem::Separator => bytes[SEPARATOR] == b'-',
@@ -116,7 +116,7 @@ mod tests {
 
     #[test]
     fn the_example_decodes() {
-        let id = BetUid::parse(Text::new(EXAMPLE.as_bytes())).unwrap();
+        let id = BetUid::parse_strict(Text::new(EXAMPLE.as_bytes())).unwrap();
         assert_eq!(id.time().unix_ms(), 1_778_939_852_451);
         assert_eq!(id.ulid().to_uuid(), "019e3113-f6a3-bdca-e326-152a39396868");
     }
@@ -133,7 +133,7 @@ mod tests {
             (EXAMPLE.replace("-01", "-8u"), Problem::Character, Some(19)),
             ("é".repeat(129), Problem::Length, None),
         ] {
-            let refusal = BetUid::parse(Text::new(input.as_bytes())).unwrap_err();
+            let refusal = BetUid::parse_strict(Text::new(input.as_bytes())).unwrap_err();
             assert_eq!((refusal.problem, refusal.position), (problem, position), "{input}");
         }
     }
@@ -141,6 +141,9 @@ mod tests {
     #[test]
     fn a_readers_position_counts_the_white_space_it_skipped() {
         let input = format!("\t {}", EXAMPLE.replace("p9", "pu"));
-        assert_eq!(BetUid::read(Text::new(input.as_bytes())).unwrap_err().position, Some(5));
+        assert_eq!(
+            BetUid::parse_lenient(Text::new(input.as_bytes())).unwrap_err().position,
+            Some(5)
+        );
     }
 }

@@ -16,8 +16,8 @@ impl Malformed {
     fn hint(&self) -> Option<&'static str> {
         let whole = Text::new(&self.input);
         let (bytes, skipped) = whole.trim();
-        let is_ulid = |bytes| Ulid::read(Text::new(bytes)).is_ok();
-        let is_bet_uid = BetUid::read(whole).is_ok();
+        let is_ulid = |bytes| Ulid::parse_lenient(Text::new(bytes)).is_ok();
+        let is_bet_uid = BetUid::parse_lenient(whole).is_ok();
         // A service UID of any length, a separator and a ULID of `len` characters.
         let ends_in_ulid = |len: usize| {
             let start = bytes.len().checked_sub(len + 1);

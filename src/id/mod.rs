@@ -9,7 +9,7 @@ pub mod foreign;
 pub mod generator;
 mod hint;
 #[cfg(any(test, fuzzing))]
-pub mod laws;
+pub mod invariants;
 #[cfg(test)]
 mod properties;
 mod service_uid;

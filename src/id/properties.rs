@@ -38,9 +38,9 @@ proptest! {
     #[test]
     fn every_spelling_round_trips(number: u128) {
         let id = Ulid(number);
-        prop_assert_eq!(Ulid::read(Text::new(&id.to_text())), Ok(id));
-        prop_assert_eq!(Ulid::read(Text::new(id.to_uuid().as_bytes())), Ok(id));
-        let bet = BetUid::parse(Text::new(&BetUid::new(SERVICE, id).to_text())).unwrap();
+        prop_assert_eq!(Ulid::parse_lenient(Text::new(&id.to_text())), Ok(id));
+        prop_assert_eq!(Ulid::parse_lenient(Text::new(id.to_uuid().as_bytes())), Ok(id));
+        let bet = BetUid::parse_strict(Text::new(&BetUid::new(SERVICE, id).to_text())).unwrap();
         prop_assert_eq!((bet.service(), bet.ulid(), bet.time()), (SERVICE, id, id.time()));
     }
 
@@ -55,7 +55,7 @@ proptest! {
     }
 
     #[test]
-    fn the_parsers_keep_their_laws(bytes in prop_oneof![
+    fn the_parsers_keep_their_invariants(bytes in prop_oneof![
         near("[0-9a-hjkmnp-tv-z]{16}-[0-8][0-9a-hjkmnp-tv-z]{25}"),
         near("[ \t]?[0-9a-tA-T]{16}[-_][0-7][0-9a-tA-T]{25}[ \r\n]?"),
         near("[0-9a-hjkmnp-tv-z]{16}"),
@@ -64,8 +64,8 @@ proptest! {
         near("[0-9a-b][0-9A-Za-z]{26}"),
         prop::collection::vec(any::<u8>(), 0..300),
     ]) {
-        for law in [laws::bet_uid, laws::service_uid, laws::ulid, laws::ksuid] {
-            law(&bytes);
+        for invariant in [invariants::bet_uid, invariants::service_uid, invariants::ulid, invariants::ksuid] {
+            invariant(&bytes);
         }
     }
 

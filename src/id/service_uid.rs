@@ -16,14 +16,14 @@ impl ServiceUid {
 
     /// Takes the exact format only, and says what is wrong with anything else.
     #[inline(always)]
-    pub fn parse(text: Text) -> Result<Self, Box<Malformed>> {
+    pub fn parse_strict(text: Text) -> Result<Self, Box<Malformed>> {
         Self::exact(text).map_or_else(|| Self::diagnose(text), Ok)
     }
 
-    /// Whether [`Self::parse`] finds any problem but this one, or none.
+    /// Whether [`Self::parse_strict`] finds any problem but this one, or none.
     #[inline(always)]
-    pub fn avoids(text: Text, problem: Problem) -> bool {
-        Self::parse(text).err().is_none_or(|refusal| refusal.problem != problem)
+    pub fn passes_check(text: Text, problem: Problem) -> bool {
+        Self::parse_strict(text).err().is_none_or(|refusal| refusal.problem != problem)
     }
 
     #[cold]

@@ -71,16 +71,16 @@ impl Ulid {
     }
 
     /// Takes what people paste, the UUID spelling included.
-    pub fn read(text: Text) -> Result<Self, Box<Malformed>> {
+    pub fn parse_lenient(text: Text) -> Result<Self, Box<Malformed>> {
         if text.trim().0.len() == 36 {
-            return Self::read_uuid(text);
+            return Self::parse_uuid(text);
         }
         let rule = |index, byte| Self::fit(index, base32::forgiving(byte)?);
         let digits: [u8; 26] = text.scan(Format::Ulid, Ends::Trimmed, rule)?;
         Ok(Self(base32::decode(&digits)))
     }
 
-    fn read_uuid(text: Text) -> Result<Self, Box<Malformed>> {
+    fn parse_uuid(text: Text) -> Result<Self, Box<Malformed>> {
         let rule = |index, byte: u8| match index {
             8 | 13 | 18 | 23 => (byte == b'-').then_some(byte).ok_or(Problem::Separator),
             _ => byte.is_ascii_hexdigit().then_some(byte).ok_or(Problem::Character),

@@ -12,19 +12,19 @@ export!(ulid_time, ulid_time_of_text, ulid_to_text, ulid_from_text);
 export!(ulid_from_uuid, ulid_from_ksuid, ulid_from_snowflake);
 
 fn bet_uid_time(id: Text) -> Result<Millis, Error> {
-    Ok(BetUid::read(id)?.time())
+    Ok(BetUid::parse_lenient(id)?.time())
 }
 
 fn bet_uid_service(id: Text) -> Result<[u8; 16], Error> {
-    Ok(BetUid::read(id)?.service().to_text())
+    Ok(BetUid::parse_lenient(id)?.service().to_text())
 }
 
 fn bet_uid_ulid(id: Text) -> Result<Ulid, Error> {
-    Ok(BetUid::read(id)?.ulid())
+    Ok(BetUid::parse_lenient(id)?.ulid())
 }
 
 pub fn make_bet_uid(service_uid: Text, ulid: Ulid) -> Result<[u8; 43], Error> {
-    Ok(BetUid::new(ServiceUid::parse(service_uid)?, ulid).to_text())
+    Ok(BetUid::new(ServiceUid::parse_strict(service_uid)?, ulid).to_text())
 }
 
 fn ulid_time(id: Ulid) -> Millis {
@@ -32,7 +32,7 @@ fn ulid_time(id: Ulid) -> Millis {
 }
 
 fn ulid_time_of_text(id: Text) -> Result<Millis, Error> {
-    Ok(Ulid::read(id)?.time())
+    Ok(Ulid::parse_lenient(id)?.time())
 }
 
 fn ulid_to_text(id: Ulid) -> [u8; 26] {
@@ -40,5 +40,5 @@ fn ulid_to_text(id: Ulid) -> [u8; 26] {
 }
 
 fn ulid_from_text(id: Text) -> Result<Ulid, Error> {
-    Ok(Ulid::read(id)?)
+    Ok(Ulid::parse_lenient(id)?)
 }

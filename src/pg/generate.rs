@@ -1,25 +1,25 @@
 //! The functions of `sql/generate.sql`.
 
 use super::call::export;
-use super::{report, sequence};
+use super::{mint, report};
 use crate::id::{BetUid, Error, Millis, ServiceUid, Text, Timestamp, Ulid};
 
 export!(gen_ulid, gen_monotonic_ulid, gen_ulid_at, gen_bet_uid, gen_bet_uid_at);
 
 fn gen_ulid() -> Result<Ulid, Error> {
-    sequence::next_in_connection()
+    mint::next_in_connection()
 }
 
 fn gen_monotonic_ulid() -> Result<Ulid, Error> {
-    sequence::next_in_server()
+    mint::next_in_server()
 }
 
 fn gen_ulid_at(created_at: Timestamp) -> Result<Ulid, Error> {
-    Ok(sequence::at(Millis::new(created_at.unix_ms())?))
+    Ok(mint::at(Millis::new(created_at.unix_ms())?))
 }
 
 fn gen_bet_uid(service_uid: Option<Text>) -> Result<[u8; 43], Error> {
-    Ok(BetUid::new(required(service_uid)?, sequence::next_in_connection()?).to_text())
+    Ok(BetUid::new(required(service_uid)?, mint::next_in_connection()?).to_text())
 }
 
 fn gen_bet_uid_at(
@@ -33,5 +33,5 @@ fn gen_bet_uid_at(
 
 #[inline(always)]
 fn required(service_uid: Option<Text>) -> Result<ServiceUid, Error> {
-    Ok(ServiceUid::parse(service_uid.unwrap_or_else(|| report::null_service()))?)
+    Ok(ServiceUid::parse_strict(service_uid.unwrap_or_else(|| report::null_service()))?)
 }

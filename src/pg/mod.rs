@@ -13,5 +13,5 @@ mod call;
 mod datum;
 #[allow(unsafe_code)]
 mod host;
+mod mint;
 mod report;
-mod sequence;

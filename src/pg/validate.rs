@@ -23,28 +23,28 @@ fn is_ulid(id: Text) -> bool {
 /// One function for each constraint of a domain: with the problem known at compile time, the
 /// check is a few instructions.
 macro_rules! constraints {
-    ($($function:ident: $format:ident avoids $problem:ident,)+) => {$(
+    ($($function:ident: $format:ident passes_check $problem:ident,)+) => {$(
         export!($function);
 
         fn $function(id: Text) -> bool {
-            $format::avoids(id, Problem::$problem)
+            $format::passes_check(id, Problem::$problem)
         }
     )+};
 }
 
 constraints! {
-    _bet_uid_length_ok: BetUid avoids Length,
-    _bet_uid_case_ok: BetUid avoids Uppercase,
-    _bet_uid_separator_ok: BetUid avoids Separator,
-    _bet_uid_characters_ok: BetUid avoids Character,
-    _bet_uid_range_ok: BetUid avoids Overflow,
-    _bet_uid_service_length_ok: ServiceUid avoids Length,
-    _bet_uid_service_case_ok: ServiceUid avoids Uppercase,
-    _bet_uid_service_characters_ok: ServiceUid avoids Character,
+    _bet_uid_length_ok: BetUid passes_check Length,
+    _bet_uid_case_ok: BetUid passes_check Uppercase,
+    _bet_uid_separator_ok: BetUid passes_check Separator,
+    _bet_uid_characters_ok: BetUid passes_check Character,
+    _bet_uid_range_ok: BetUid passes_check Overflow,
+    _bet_uid_service_length_ok: ServiceUid passes_check Length,
+    _bet_uid_service_case_ok: ServiceUid passes_check Uppercase,
+    _bet_uid_service_characters_ok: ServiceUid passes_check Character,
 }
 
 fn bet_uid_normalize(id: Text) -> Result<[u8; 43], Error> {
-    Ok(BetUid::read(id)?.to_text())
+    Ok(BetUid::parse_lenient(id)?.to_text())
 }
 
 #[derive(Serialize)]
@@ -68,7 +68,7 @@ enum Inspection {
 
 fn bet_uid_inspect(id: Text) -> JsonB {
     let string = |ascii: &[u8]| String::from_utf8_lossy(ascii).into_owned();
-    JsonB(serde_json::json!(match BetUid::parse(id) {
+    JsonB(serde_json::json!(match BetUid::parse_strict(id) {
         Ok(id) => Inspection::Valid {
             valid: true,
             service_uid: string(&id.service().to_text()),
@@ -81,7 +81,7 @@ fn bet_uid_inspect(id: Text) -> JsonB {
             problem: refusal.problem.name(),
             position: refusal.position,
             message: refusal.detail(),
-            normalized: BetUid::read(id).ok().map(|id| string(&id.to_text())),
+            normalized: BetUid::parse_lenient(id).ok().map(|id| string(&id.to_text())),
         },
     }))
 }

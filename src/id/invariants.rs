@@ -13,8 +13,10 @@ pub fn bet_uid(bytes: &[u8]) {
     let diagnosis = BetUid::diagnose(text);
     assert_eq!(BetUid::exact(text), diagnosis.as_ref().ok().copied());
     let found = diagnosis.as_ref().err().map(|refusal| refusal.problem);
-    assert!(PROBLEMS.iter().all(|&asked| BetUid::avoids(text, asked) == (found != Some(asked))));
-    match BetUid::read(text) {
+    assert!(
+        PROBLEMS.iter().all(|&asked| BetUid::passes_check(text, asked) == (found != Some(asked)))
+    );
+    match BetUid::parse_lenient(text) {
         Ok(id) => {
             assert_eq!(diagnosis.is_ok(), id.to_text() == bytes);
             assert_eq!(BetUid::exact(Text::new(&id.to_text())), Some(id));
@@ -35,7 +37,9 @@ pub fn service_uid(bytes: &[u8]) {
     assert_eq!(ServiceUid::exact(text), diagnosis.as_ref().ok().copied());
     let found = diagnosis.as_ref().err().map(|refusal| refusal.problem);
     assert!(
-        PROBLEMS.iter().all(|&asked| ServiceUid::avoids(text, asked) == (found != Some(asked)))
+        PROBLEMS
+            .iter()
+            .all(|&asked| ServiceUid::passes_check(text, asked) == (found != Some(asked)))
     );
     let valid = bytes.len() == 16 && bytes.iter().all(|byte| ALPHABET.contains(byte));
     assert_eq!(diagnosis.is_ok(), valid);
@@ -44,10 +48,10 @@ pub fn service_uid(bytes: &[u8]) {
 
 pub fn ulid(bytes: &[u8]) {
     let text = Text::new(bytes);
-    match Ulid::read(text) {
+    match Ulid::parse_lenient(text) {
         Ok(id) => {
             assert_eq!(Ulid::is_valid(text), id.to_text().eq_ignore_ascii_case(bytes));
-            assert_eq!(Ulid::read(Text::new(&id.to_text())), Ok(id));
+            assert_eq!(Ulid::parse_lenient(Text::new(&id.to_text())), Ok(id));
             let (pasted, _) = text.trim();
             assert!(pasted.len() == 26 || pasted.eq_ignore_ascii_case(id.to_uuid().as_bytes()));
         }
