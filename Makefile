@@ -1,12 +1,15 @@
-PG_CONFIG ?= pg_config
+# Debian's pg_config works only once headers are installed, but each of its servers has its own.
+PG_CONFIG ?= $(shell { pg_config --version >/dev/null && echo pg_config || \
+	ls -rv /usr/lib/postgresql/*/bin/pg_config || echo pg_config; } 2>/dev/null | head -n 1)
 MAJORS ?= $(shell cat pgrx-config/majors)
 FUZZ_SECONDS ?= 600
-export PG_CONFIG DESTDIR
+export PG_CONFIG DESTDIR MAJOR
 
 CARGO := scripts/cargo
 SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/fuzz/run)
 # Names a private server to the tests and the benchmark: that of PG_CONFIG, or one of MAJOR.
 ON_SERVER = BET_UID_BIN=$$(scripts/server $(MAJOR)) && export BET_UID_BIN &&
+WITH_TOOLS = { ! command -v apt-get >/dev/null || BET_UID_TOOLS=$$(scripts/unpack tools pgbouncer); } && export BET_UID_TOOLS &&
 
 .PHONY: all install uninstall demo psql test test-all soak fuzz bench lint package dist clean help
 
@@ -28,8 +31,8 @@ psql: ## open a prompt on a throwaway server
 	@scripts/psql
 
 test: ## run the tests; ONLY=name picks some, MAJOR=18 another server
-	@scripts/setup faketime pgbouncer locales dpkg-dev unzip
-	@$(ON_SERVER) $(CARGO) test --lib --test server -- $(ONLY)
+	@scripts/setup faketime locales dpkg-dev unzip
+	@$(ON_SERVER) $(WITH_TOOLS) $(CARGO) test --lib --test server -- $(ONLY)
 
 test-all: ## run them on each of MAJORS, with pg_upgrade from the first
 	@scripts/setup
@@ -62,7 +65,7 @@ dist: ## build the PGXN source archive in dist/, from the last commit
 	@scripts/dist dist
 
 clean: ## remove the builds and the private servers
-	@bash -c 'source scripts/common.sh && rm -rf target dist tests/fuzz/target "$$(servers_dir)"'
+	@bash -c 'source scripts/common.sh && rm -rf target dist tests/fuzz/target "$$PRIVATE"'
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile

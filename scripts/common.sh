@@ -8,23 +8,50 @@ PG_CONFIG=${PG_CONFIG:-pg_config}
 PGRX_VERSION=$(sed -n 's/^pgrx = .*"=\([0-9.]*\)".*/\1/p' Cargo.toml)
 PGRX_ROOT=${XDG_CACHE_HOME:-$HOME/.cache}/bet_uid/cargo-pgrx-$PGRX_VERSION
 PATH=$PGRX_ROOT/bin:$PATH
+# This checkout's private servers and tools. They are not in the checkout, because root's servers
+# run as nobody, who may be unable to enter it.
+PRIVATE=/var/tmp/bet_uid-$(id -u)-$(pwd -P | cksum | cut -d' ' -f1)
 
 say() { echo "==> $*" >&2; }
 die() {
   echo "error: $*" >&2
   exit 1
 }
+have() { command -v "$1" >/dev/null; }
 
 version() { sed -n 's/^version = "\(.*\)"/\1/p'; }
 majors() { cat pgrx-config/majors; }
-major_of() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
+major_of() { "$1" --version 2>/dev/null | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 
-# Whether this pg_config belongs to a server and its headers, and not only to a client.
-has_server() {
-  command -v "$1" >/dev/null && [[ -x $("$1" --bindir 2>/dev/null)/postgres ]] &&
-    [[ -f $("$1" --includedir-server)/postgres.h ]]
+# Prints the major given, or else that of PG_CONFIG, or else the distribution's, if we support it.
+wanted_major() {
+  local major=${1:-}
+  [[ $major ]] || major=$(major_of "$PG_CONFIG") || true
+  if [[ ! $major ]]; then
+    [[ $PG_CONFIG == pg_config ]] || die "PG_CONFIG names $PG_CONFIG, which does not run"
+    have apt-get || die "found no pg_config; set PG_CONFIG"
+    update_private_apt
+    major=$(private apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p')
+  fi
+  [[ " $(majors) " == *" $major "* && $major != *" "* ]] || die "PostgreSQL $major is not one of $(majors)"
+  echo "$major"
 }
 
-# Where this checkout's private servers live. It is not in the checkout, because root's servers run
-# as nobody, who may be unable to enter it.
-servers_dir() { echo "/var/tmp/bet_uid-$(id -u)-$(pwd -P | cksum | cut -d' ' -f1)"; }
+make_private() {
+  (umask 022 && mkdir -p "$PRIVATE")
+  [[ -O $PRIVATE && ! -L $PRIVATE ]] || die "$PRIVATE belongs to someone else"
+}
+
+# Runs apt-get or apt-cache on package lists of our own, which any user can fetch.
+private() {
+  "$1" -o Dir::State::Lists="$PRIVATE/apt/lists" -o Dir::Cache="$PRIVATE/apt" \
+    -o APT::Sandbox::User="$(id -un)" "${@:2}"
+}
+
+update_private_apt() {
+  make_private
+  mkdir -p "$PRIVATE/apt/lists/partial"
+  [[ -z $(find "$PRIVATE/apt" -maxdepth 1 -name updated -mmin -60) ]] || return 0
+  private apt-get update -qq >&2 || say "Some package lists could not be fetched"
+  touch "$PRIVATE/apt/updated"
+}

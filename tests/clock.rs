@@ -9,7 +9,7 @@ const GENERATORS: [&str; 3] =
 fn faked() -> Option<Cluster> {
     let library =
         format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH);
-    let library = find_tool(&[&library])?;
+    let library = find_tool(&library)?;
     let cluster = Cluster::empty(cluster::bin()).initdb().configure("autovacuum = off");
     set(&cluster, "+0");
     let file = cluster.dir().join("clock");

@@ -52,7 +52,7 @@ fn a_search_gives_the_right_rows_or_names_the_collation() {
 
 #[test]
 fn create_extension_warns_of_the_databases_collation() {
-    if find_tool(&["/usr/share/i18n/locales/da_DK"]).is_none() {
+    if find_tool("/usr/share/i18n/locales/da_DK").is_none() {
         return;
     }
     let cluster = Cluster::empty(cluster::bin()).initdb();

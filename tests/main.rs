@@ -18,5 +18,6 @@ mod recipes;
 mod scaling;
 mod search;
 mod security;
+mod setup;
 mod soak;
 mod upgrades;

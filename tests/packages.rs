@@ -1,38 +1,28 @@
 //! What we ship, built for the server that `PG_CONFIG` names and unpacked outside the checkout.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
-
-use tempfile::TempDir;
+use std::fs;
 
 use crate::support::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// A folder that a server can read.
-fn scratch() -> TempDir {
-    tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir_in("/tmp").unwrap()
-}
-
-/// Runs a script in the checkout, with the folder as `$DIR`.
-fn shell(dir: &TempDir, script: &str) -> String {
-    run(Command::new("bash").args(["-euc", script]).env("DIR", dir.path()).env_remove("MAKEFLAGS"))
-}
-
 #[test]
 fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
+    let private = cluster::bin().display().to_string();
+    let Some((prefix, bin)) = private.find("/usr/lib/postgresql/").map(|at| private.split_at(at))
+    else {
+        return skip("this server is not in Debian's layout");
+    };
     let dir = scratch();
-    let bin = shell(&dir, "$PG_CONFIG --bindir");
-    if !bin.starts_with("/usr/lib/postgresql/") {
-        return skip("PG_CONFIG names no server in Debian's layout");
-    }
     shell(
         &dir,
-        "scripts/package $DIR/out; cd $DIR/out; sha256sum --check --strict *.sha256
-         mkdir $DIR/root $DIR/unpacked; tar xf *.tar.gz -C $DIR/unpacked --strip-components 1
-         cp -R --parents $($PG_CONFIG --bindir --pkglibdir --sharedir) $DIR/root",
+        &format!(
+            "scripts/package $DIR/out; cd $DIR/out; sha256sum --check --strict *.sha256
+             mkdir $DIR/root $DIR/unpacked; tar xf *.tar.gz -C $DIR/unpacked --strip-components 1
+             cd {prefix}; cp -R --parents usr/lib usr/share $DIR/root"
+        ),
     );
+    let target = format!("PG_CONFIG=$DIR/root{bin}/pg_config");
     let major = bin.split('/').nth(4).unwrap();
     let fields = shell(&dir, "dpkg-deb -f $DIR/out/*.deb Package Version Depends");
     let start = format!(
@@ -42,23 +32,25 @@ fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
 
     for install in [
         "dpkg-deb -x $DIR/out/*.deb $DIR/root",
-        &format!("cd / && PG_CONFIG=$DIR/root{bin}/pg_config $DIR/unpacked/install"),
-        "make install DESTDIR=$DIR/root",
+        &format!("cd / && {target} $DIR/unpacked/install"),
+        &format!(
+            "make install DESTDIR=$DIR/staged PG_CONFIG=$(scripts/find-postgres); cp -R $(find $DIR/staged -name usr) $DIR/root"
+        ),
     ] {
-        shell(&dir, "make uninstall DESTDIR=$DIR/root");
+        shell(&dir, &format!("make uninstall {target}"));
         assert_eq!(shell(&dir, "find $DIR/root -name 'bet_uid*'"), "");
         let cluster = Cluster::empty(dir.path().join(format!("root{bin}"))).initdb().start(&[]);
         assert!(cluster.connect().try_run("CREATE EXTENSION bet_uid").is_err());
         shell(&dir, install);
         Page::read("README.md").run(&cluster);
     }
-    let mismatch = "echo 13 > $DIR/unpacked/major; ! DESTDIR=$DIR/root $DIR/unpacked/install 2>&1";
-    assert!(shell(&dir, mismatch).contains("this build is for PostgreSQL 13"));
+    let mismatch = format!("echo 13 > $DIR/unpacked/major; ! {target} $DIR/unpacked/install 2>&1");
+    assert!(shell(&dir, &mismatch).contains("this build is for PostgreSQL 13"));
 }
 
 #[test]
 fn the_source_archive_describes_itself() {
-    if find_tool(&[".git"]).is_none() {
+    if find_tool(".git").is_none() {
         return;
     }
     let dir = scratch();

@@ -92,7 +92,7 @@ fn behind_pgbouncer_order_holds_in_a_transaction_and_for_the_monotonic_generator
         }
     }
 
-    let Some(pgbouncer) = find_tool(&["/usr/sbin/pgbouncer", "/usr/bin/pgbouncer"]) else { return };
+    let Some(pgbouncer) = unpacked_tool("usr/sbin/pgbouncer") else { return };
     let cluster = Cluster::new();
     let settings = format!(
         "[databases]\npostgres = {}\n[pgbouncer]\nunix_socket_dir = {}\nlisten_port = 6432

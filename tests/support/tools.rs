@@ -1,0 +1,41 @@
+//! Other programs: finding them, and running scripts in a scratch folder.
+
+use std::fs::Permissions;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::run;
+
+/// Says, past the test harness's capture, that a test or a part of one could not run.
+pub fn skip(reason: &str) {
+    let line = format!("SKIPPED in {}: {reason}\n", std::thread::current().name().unwrap_or("?"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// The path, if it exists. Otherwise the test is skipped, except in CI, where it fails.
+pub fn find_tool(path: &str) -> Option<String> {
+    if std::path::Path::new(path).exists() {
+        return Some(path.into());
+    }
+    assert!(std::env::var_os("CI").is_none(), "{path} is missing");
+    skip(&format!("{path} is missing"));
+    None
+}
+
+/// A file of the Debian packages that `make test` unpacks, or else the system's.
+pub fn unpacked_tool(path: &str) -> Option<String> {
+    find_tool(&format!("{}/{path}", std::env::var("BET_UID_TOOLS").unwrap_or_default()))
+}
+
+/// A folder that a server can read.
+pub fn scratch() -> TempDir {
+    tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir_in("/tmp").unwrap()
+}
+
+/// Runs a script in the checkout, with the folder as `$DIR`.
+pub fn shell(dir: &TempDir, script: &str) -> String {
+    run(Command::new("bash").args(["-euc", script]).env("DIR", dir.path()).env_remove("MAKEFLAGS"))
+}
