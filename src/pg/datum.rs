@@ -1,42 +1,41 @@
-//! SQL values as Rust values and back, under the contract in [`super::call`].
-//!
-//! | SQL | Argument | Result |
-//! |---|---|---|
-//! | `text`, `char(n)` | [`Text`] | `[u8; N]` of ASCII |
-//! | `uuid` | [`Ulid`] | [`Ulid`] |
-//! | `timestamptz` | [`Timestamp`] | [`Millis`] |
-//! | `tstzrange` | [`Period`] | |
-//! | `bigint`, `int` | `i64`, `i32` | |
-//! | `boolean`, `jsonb` | | `bool`, [`JsonB`] |
+//! SQL values as Rust values and back, under the contract in `call.rs`.
 
+use std::ffi::{c_int, c_void};
 use std::ops::Bound;
 
 use pgrx::datum::{Range, RangeBound};
-use pgrx::pg_sys::{self, Datum, FunctionCallInfo};
+use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
 use pgrx::{FromDatum, IntoDatum, JsonB, varlena};
 
-use super::call::allocate;
-use super::host::Collation;
+use super::collation::Collation;
 use super::report;
 use crate::id::{Error, Millis, Period, Text, Timestamp, Ulid};
 
-pub trait Argument: Sized {
+/// A call of a SQL function. Its arguments last as long as it is borrowed.
+pub struct Call(pub FunctionCallInfo);
+
+pub trait Argument<'call>: Sized {
+    /// The SQL type. Here and in [`Outcome`], `text` also stands for `char(n)`.
+    const SQL: Option<&'static str>;
+
     /// # Safety
     ///
-    /// `call` is live, has an argument `index` of this type, and outlasts the result.
-    unsafe fn read(call: FunctionCallInfo, index: usize) -> Option<Self>;
+    /// `call` is live, and has an argument `index` of this type.
+    unsafe fn read(call: &'call Call, index: usize) -> Option<Self>;
 }
 
 /// Implements [`Argument`] from an expression that converts a datum which is not NULL.
 macro_rules! argument {
-    ($type:ty, |$datum:ident| $convert:expr) => {
-        impl Argument for $type {
+    ($type:ty, $sql:literal, |$datum:ident| $convert:expr) => {
+        impl<'call> Argument<'call> for $type {
+            const SQL: Option<&'static str> = Some($sql);
+
             #[inline(always)]
-            unsafe fn read(call: FunctionCallInfo, index: usize) -> Option<Self> {
+            unsafe fn read(call: &'call Call, index: usize) -> Option<Self> {
                 // SAFETY: the caller vouches that the argument exists and has this type.
                 unsafe {
                     let argument =
-                        *(&raw const (*call).args).cast::<pg_sys::NullableDatum>().add(index);
+                        *(&raw const (*call.0).args).cast::<pg_sys::NullableDatum>().add(index);
                     let $datum = argument.value;
                     if argument.isnull { None } else { Some($convert) }
                 }
@@ -45,29 +44,35 @@ macro_rules! argument {
     };
 }
 
-argument!(i32, |datum| datum.value() as i32);
-argument!(i64, |datum| datum.value() as i64);
-argument!(Timestamp, |datum| Timestamp(datum.value() as i64));
-argument!(Ulid, |datum| Ulid(u128::from_be_bytes(*datum.cast_mut_ptr())));
-argument!(Text<'_>, |datum| text(datum));
+argument!(bool, "boolean", |datum| datum.value() != 0);
+argument!(i32, "int", |datum| datum.value() as i32);
+argument!(i64, "bigint", |datum| datum.value() as i64);
+argument!(Oid, "oid", |datum| Oid::from(datum.value() as u32));
+argument!(Timestamp, "timestamptz", |datum| Timestamp(datum.value() as i64));
+argument!(Ulid, "uuid", |datum| Ulid(u128::from_be_bytes(*datum.cast_mut_ptr())));
+argument!(Text<'call>, "text", |datum| text(datum));
 // A `timestamptz` is an `i64`, and pgrx finds the range's layout from the value itself.
-argument!(Period, |datum| period(Range::from_datum(datum, false)?));
+argument!(Period, "tstzrange", |datum| period(Range::from_datum(datum, false)?));
 
 const _: () = assert!(size_of::<Datum>() == 8, "64-bit values must be passed by value");
 
-impl<T: Argument> Argument for Option<T> {
+impl<'call, T: Argument<'call>> Argument<'call> for Option<T> {
+    const SQL: Option<&'static str> = T::SQL;
+
     #[inline(always)]
-    unsafe fn read(call: FunctionCallInfo, index: usize) -> Option<Self> {
+    unsafe fn read(call: &'call Call, index: usize) -> Option<Self> {
         // SAFETY: the caller's promise is the same.
         Some(unsafe { T::read(call, index) })
     }
 }
 
 /// The call's collation. It has no SQL argument, so it goes last in a signature.
-impl Argument for Collation {
-    unsafe fn read(call: FunctionCallInfo, _: usize) -> Option<Self> {
+impl Argument<'_> for Collation {
+    const SQL: Option<&'static str> = None;
+
+    unsafe fn read(call: &Call, _: usize) -> Option<Self> {
         // SAFETY: `call` is live.
-        Some(Collation(unsafe { (*call).fncollation }))
+        Some(Collation(unsafe { (*call.0).fncollation }))
     }
 }
 
@@ -114,11 +119,15 @@ fn period(range: Range<i64>) -> Period {
 
 /// What a SQL function returns.
 pub trait Outcome {
+    const SQL: &'static str;
+
     /// `None` is NULL.
     fn write(self) -> Option<Datum>;
 }
 
 impl Outcome for bool {
+    const SQL: &'static str = "boolean";
+
     #[inline(always)]
     fn write(self) -> Option<Datum> {
         Some(self.into())
@@ -126,6 +135,8 @@ impl Outcome for bool {
 }
 
 impl Outcome for Millis {
+    const SQL: &'static str = "timestamptz";
+
     #[inline(always)]
     fn write(self) -> Option<Datum> {
         Some(self.timestamp().0.into())
@@ -133,6 +144,8 @@ impl Outcome for Millis {
 }
 
 impl Outcome for Ulid {
+    const SQL: &'static str = "uuid";
+
     #[inline(always)]
     fn write(self) -> Option<Datum> {
         Some(allocate(self.0.to_be_bytes()))
@@ -140,6 +153,8 @@ impl Outcome for Ulid {
 }
 
 impl<const N: usize> Outcome for [u8; N] {
+    const SQL: &'static str = "text";
+
     #[inline(always)]
     fn write(self) -> Option<Datum> {
         #[derive(Clone, Copy)]
@@ -153,13 +168,25 @@ impl<const N: usize> Outcome for [u8; N] {
     }
 }
 
+impl Outcome for String {
+    const SQL: &'static str = "text";
+
+    fn write(self) -> Option<Datum> {
+        self.into_datum()
+    }
+}
+
 impl Outcome for JsonB {
+    const SQL: &'static str = "jsonb";
+
     fn write(self) -> Option<Datum> {
         self.into_datum()
     }
 }
 
 impl<T: Outcome> Outcome for Option<T> {
+    const SQL: &'static str = T::SQL;
+
     #[inline(always)]
     fn write(self) -> Option<Datum> {
         self?.write()
@@ -167,8 +194,36 @@ impl<T: Outcome> Outcome for Option<T> {
 }
 
 impl<T: Outcome> Outcome for Result<T, Error> {
+    const SQL: &'static str = T::SQL;
+
     #[inline(always)]
     fn write(self) -> Option<Datum> {
         self.unwrap_or_else(|error| report::refuse(error)).write()
     }
+}
+
+/// Moves a small value into the current memory context, without the cost of pgrx's guard.
+#[inline(always)]
+fn allocate<T: Copy>(value: T) -> Datum {
+    unsafe extern "C" {
+        fn palloc_extended(size: usize, flags: c_int) -> *mut c_void;
+    }
+    const { assert!(size_of::<T>() <= 64 && align_of::<T>() <= 8) };
+    // SAFETY: with NO_OOM and a small size, `palloc_extended` returns null where it would raise.
+    // The memory is aligned to 8 bytes.
+    unsafe {
+        let mut memory = palloc_extended(size_of::<T>(), pg_sys::MCXT_ALLOC_NO_OOM as c_int);
+        if memory.is_null() {
+            memory = allocate_or_raise(size_of::<T>());
+        }
+        memory.cast::<T>().write(value);
+        memory.into()
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn allocate_or_raise(size: usize) -> *mut c_void {
+    // SAFETY: there is a current memory context during a call.
+    unsafe { pg_sys::palloc(size) }
 }

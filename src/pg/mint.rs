@@ -5,8 +5,9 @@ use std::cell::{Cell, RefCell};
 use rand::rngs::{StdRng, SysRng};
 use rand::{Rng, SeedableRng};
 
-use super::host::{self, ProcessLocal, SharedUlid};
-use super::report;
+use super::process::ProcessLocal;
+use super::shared::SharedUlid;
+use super::{clock, report};
 use crate::id::generator::{self, Next, Stride};
 use crate::id::{Error, Millis, Ulid};
 
@@ -61,12 +62,12 @@ fn advance(
     stride: Stride,
     claim: impl Fn(Ulid, Ulid) -> Result<(), Ulid>,
 ) -> Result<Ulid, Error> {
-    let mut now = host::now()?;
+    let mut now = clock::now()?;
     loop {
         let next = generator::next(last, now, stride, random);
         let (Next::InOrder(id) | Next::Restarted(id)) = next else {
-            host::wait_out(now)?;
-            now = host::now()?;
+            clock::wait_out(now)?;
+            now = clock::now()?;
             continue;
         };
         match claim(last, id) {
@@ -81,7 +82,7 @@ fn advance(
         // We may have stalled since we read the clock. That reading would pass for a step back, or
         // undo one that the others have followed.
         if now != last.time() {
-            now = host::now()?;
+            now = clock::now()?;
         }
     }
 }

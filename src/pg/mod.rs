@@ -7,11 +7,18 @@ mod generate;
 mod search;
 mod validate;
 
+mod mint;
+mod report;
+
 #[allow(unsafe_code)]
 mod call;
 #[allow(unsafe_code)]
+mod clock;
+#[allow(unsafe_code)]
+mod collation;
+#[allow(unsafe_code)]
 mod datum;
 #[allow(unsafe_code)]
-mod host;
-mod mint;
-mod report;
+mod process;
+#[allow(unsafe_code)]
+mod shared;

@@ -5,8 +5,9 @@ use std::cell::RefCell;
 use pgrx::{Spi, pg_sys};
 
 use super::call::export;
+use super::collation::Collation;
 use super::convert::make_bet_uid;
-use super::host::{Collation, ProcessLocal};
+use super::process::ProcessLocal;
 use super::report;
 use crate::id::{Error, Millis, PAIRS, Period, Text, Timestamp, Ulid};
 

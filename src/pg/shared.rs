@@ -1,37 +1,12 @@
-//! Safe access to process state, the clock, shared memory and collations.
+//! The one value that all processes of a server share.
 
 use std::cell::OnceCell;
-use std::ffi::CStr;
 
 use pgrx::pg_sys;
 use portable_atomic::{AtomicU128, Ordering};
 
-use crate::id::{Error, Millis, Ulid};
-
-/// A `static` for one server process. A `thread_local!` costs a function call in a loaded library.
-pub struct ProcessLocal<T>(pub T);
-
-// SAFETY: PostgreSQL calls an extension from one thread only, and this crate starts none.
-unsafe impl<T> Sync for ProcessLocal<T> {}
-
-/// The wall clock that `clock_timestamp()` reads. Linux serves it without a system call.
-#[inline(always)]
-pub fn now() -> Result<Millis, Error> {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable. With this clock and a valid pointer the call cannot fail.
-    unsafe { libc::clock_gettime(libc::CLOCK_REALTIME, &mut time) };
-    Millis::new(time.tv_sec * 1000 + i64::from(time.tv_nsec as u32 / 1_000_000))
-}
-
-/// Spins for at most a millisecond, unless the clock stands still; a cancel ends that too.
-#[cold]
-#[inline(never)]
-pub fn wait_out(millisecond: Millis) -> Result<(), Error> {
-    while now()? == millisecond {
-        pgrx::check_for_interrupts!();
-    }
-    Ok(())
-}
+use super::process::ProcessLocal;
+use crate::id::Ulid;
 
 /// The last ID that any process of this server took from `gen_monotonic_ulid()`.
 #[derive(Clone, Copy)]
@@ -84,25 +59,5 @@ fn with_addin_lock<T>(work: impl FnOnce() -> T) -> T {
         let result = work();
         pg_sys::LWLockRelease(lock);
         result
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Collation(pub pg_sys::Oid);
-
-impl Collation {
-    /// Whether `a` sorts before `b`.
-    pub fn precedes(self, a: [u8; 2], b: [u8; 2]) -> bool {
-        // SAFETY: both are two readable bytes. An undetermined collation raises an error.
-        unsafe { pg_sys::varstr_cmp(a.as_ptr().cast(), 2, b.as_ptr().cast(), 2, self.0) < 0 }
-    }
-
-    /// In the server's encoding.
-    pub fn name(self) -> Vec<u8> {
-        // SAFETY: the result is null or a C string in the current memory context.
-        unsafe {
-            let name = pg_sys::get_collation_name(self.0);
-            if name.is_null() { Vec::new() } else { CStr::from_ptr(name).to_bytes().to_vec() }
-        }
     }
 }

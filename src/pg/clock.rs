@@ -1,0 +1,22 @@
+//! The system's clock.
+
+use crate::id::{Error, Millis};
+
+/// The wall clock that `clock_timestamp()` reads. Linux serves it without a system call.
+#[inline(always)]
+pub fn now() -> Result<Millis, Error> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable. With this clock and a valid pointer the call cannot fail.
+    unsafe { libc::clock_gettime(libc::CLOCK_REALTIME, &mut time) };
+    Millis::new(time.tv_sec * 1000 + i64::from(time.tv_nsec as u32 / 1_000_000))
+}
+
+/// Spins for at most a millisecond, unless the clock stands still; a cancel ends that too.
+#[cold]
+#[inline(never)]
+pub fn wait_out(millisecond: Millis) -> Result<(), Error> {
+    while now()? == millisecond {
+        pgrx::check_for_interrupts!();
+    }
+    Ok(())
+}
