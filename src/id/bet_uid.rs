@@ -40,7 +40,7 @@ impl BetUid {
         Self::exact(text).map_or_else(|| Self::diagnose(text), Ok)
     }
 
-    /// Also takes either case, white space at the ends, look-alike letters and `_`.
+    /// Also takes either case, blanks at the ends, look-alike letters and `_`.
     #[inline(always)]
     pub fn parse_lenient(text: Text) -> Result<Self, Box<Malformed>> {
         let forgive = || Self::scan(text, Ends::Trimmed, b"-_", base32::forgiving);

@@ -1,6 +1,6 @@
 //! What can be wrong with an input, in the words that users read.
 
-use super::{Text, Ulid, quote};
+use super::{Text, Ulid};
 
 #[derive(Debug, PartialEq)]
 pub enum Error {
@@ -19,10 +19,15 @@ pub struct Malformed {
     pub problem: Problem,
     /// Counts from 1, in the input as it was given. A wrong length has none.
     pub position: Option<usize>,
-    /// In bytes, without the white space that a reader skips.
-    pub length: usize,
-    /// Empty if it was too long to read.
-    pub input: Vec<u8>,
+    /// The character at that position, named.
+    pub(super) found: String,
+    /// In bytes, without the blanks that a reader skips.
+    pub(super) length: usize,
+    pub(super) quoted: String,
+    /// Empty if the input was too long to read.
+    pub(super) trimmed: Vec<u8>,
+    /// Whether the problem may lie in the first 16 characters.
+    pub(super) in_service: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,12 +104,11 @@ impl Malformed {
         if self.length > Text::LIMIT {
             return format!("invalid {format} of {} bytes", self.length);
         }
-        format!("invalid {format}: {}", quote(&self.input))
+        format!("invalid {format}: {}", self.quoted)
     }
 
     pub fn detail(&self) -> String {
-        let position = self.position.unwrap_or_default();
-        let found = quote(self.input.get(position.wrapping_sub(1)..position).unwrap_or_default());
+        let (position, found) = (self.position.unwrap_or_default(), &self.found);
         match (self.problem, self.format) {
             (Problem::Length, format) => {
                 let expected = match format {

@@ -36,7 +36,7 @@ pub fn from_ksuid(text: Text) -> Result<Ulid, Error> {
     const MAX: &[u8] = b"aWgEPTl1tmebfsQzFP4bxwgy80V";
 
     let rule = |index, byte: u8| match byte {
-        _ if index == 0 && byte.is_ascii_alphabetic() && text.bytes() > MAX => {
+        _ if index == 0 && byte.is_ascii_alphabetic() && text.trim().0 > MAX => {
             Err(Problem::Overflow)
         }
         b'0'..=b'9' => Ok(byte - b'0'),
@@ -44,7 +44,7 @@ pub fn from_ksuid(text: Text) -> Result<Ulid, Error> {
         b'a'..=b'z' => Ok(byte - b'a' + 36),
         _ => Err(Problem::Character),
     };
-    let values: [u8; 27] = text.scan(Format::Ksuid, Ends::Exact, rule)?;
+    let values: [u8; 27] = text.scan(Format::Ksuid, Ends::Trimmed, rule)?;
     let (mut kept, mut dropped) = (0u128, 0u64);
     for value in values {
         dropped = dropped * 62 + u64::from(value);

@@ -53,7 +53,12 @@ pub fn ulid(bytes: &[u8]) {
             assert_eq!(Ulid::is_valid(text), id.to_text().eq_ignore_ascii_case(bytes));
             assert_eq!(Ulid::parse_lenient(Text::new(&id.to_text())), Ok(id));
             let (pasted, _) = text.trim();
-            assert!(pasted.len() == 26 || pasted.eq_ignore_ascii_case(id.to_uuid().as_bytes()));
+            let hex: Vec<_> = pasted.iter().filter(|it| it.is_ascii_hexdigit()).collect();
+            let last_32 = hex.last_chunk::<32>().map(|hex| hex.map(u8::to_ascii_lowercase));
+            assert!(
+                pasted.len() == 26
+                    || last_32.is_some_and(|hex| hex == *format!("{:032x}", id.0).as_bytes())
+            );
         }
         Err(refusal) => {
             assert!(!Ulid::is_valid(text));
@@ -64,6 +69,7 @@ pub fn ulid(bytes: &[u8]) {
 
 /// Against long multiplication in base 256.
 pub fn ksuid(bytes: &[u8]) {
+    let (text, (bytes, _)) = (Text::new(bytes), Text::new(bytes).trim());
     let digits = || (b'0'..=b'9').chain(b'A'..=b'Z').chain(b'a'..=b'z');
     let number = bytes.iter().try_fold([0u8; 20], |mut number, &byte| {
         let mut carry = digits().position(|digit| digit == byte)?;
@@ -73,7 +79,7 @@ pub fn ksuid(bytes: &[u8]) {
         }
         (carry == 0).then_some(number)
     });
-    match (foreign::from_ksuid(Text::new(bytes)), number.filter(|_| bytes.len() == 27)) {
+    match (foreign::from_ksuid(text), number.filter(|_| bytes.len() == 27)) {
         (Ok(id), Some(number)) => {
             let seconds = u32::from_be_bytes([number[0], number[1], number[2], number[3]]);
             assert_eq!(id.time().unix_ms(), (i64::from(seconds) + 1_400_000_000) * 1000);

@@ -4,6 +4,7 @@
 
 mod base32;
 mod bet_uid;
+mod encoding;
 mod error;
 pub mod foreign;
 pub mod generator;
@@ -19,8 +20,9 @@ mod ulid;
 
 pub use base32::PAIRS;
 pub use bet_uid::BetUid;
+pub use encoding::{Encoding, quote};
 pub use error::{Error, Format, Malformed, Problem};
 pub use service_uid::ServiceUid;
-pub use text::{Text, quote};
+pub use text::Text;
 pub use time::{Millis, Period, Timestamp};
 pub use ulid::Ulid;

@@ -1,13 +1,16 @@
 //! Untrusted text, and the byte-by-byte parser that says what is wrong with it.
 
+use super::encoding::{self, Encoding};
 use super::{Format, Malformed, Problem};
 
-/// Bytes in any server encoding. In all of them a byte below 128 is ASCII.
+/// Bytes in any server encoding.
 #[derive(Clone, Copy, Debug)]
-pub enum Text<'a> {
-    Bytes(&'a [u8]),
-    /// The size of a value above [`Text::LIMIT`].
-    Oversized(usize),
+pub struct Text<'a> {
+    /// Empty if the value is oversized, which no format accepts.
+    bytes: &'a [u8],
+    size: usize,
+    /// Asked only off the fast path.
+    encoding: fn() -> Encoding,
 }
 
 /// Which part of a text must be the ID.
@@ -21,23 +24,44 @@ impl<'a> Text<'a> {
     /// Anything longer is refused unread.
     pub const LIMIT: usize = 256;
 
+    /// In UTF-8.
     #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
-        if bytes.len() > Self::LIMIT { Self::Oversized(bytes.len()) } else { Self::Bytes(bytes) }
+        let size = bytes.len();
+        Self {
+            bytes: if size > Self::LIMIT { &[] } else { bytes },
+            size,
+            encoding: || Encoding::Utf8,
+        }
     }
 
-    /// Empty if the value is oversized, which no format accepts.
+    /// A value above [`Self::LIMIT`] that was never read.
+    pub fn oversized(size: usize) -> Self {
+        Self { size, ..Self::new(&[]) }
+    }
+
+    #[inline(always)]
+    pub fn encoded_in(self, encoding: fn() -> Encoding) -> Self {
+        Self { encoding, ..self }
+    }
+
     #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
-        if let Self::Bytes(bytes) = self { bytes } else { &[] }
+        self.bytes
     }
 
-    /// The bytes between the white space at the ends, and how many came before them.
+    /// The bytes between the blanks at the ends, and how many characters came before them.
     pub(super) fn trim(self) -> (&'a [u8], usize) {
-        let blank = |byte: &&u8| matches!(byte, b' ' | b'\t'..=b'\r');
-        let start = self.bytes().iter().take_while(blank).count();
-        let rest = &self.bytes()[start..];
-        (&rest[..rest.len() - rest.iter().rev().take_while(blank).count()], start)
+        let visible = |end: Option<&u8>| end.is_none_or(u8::is_ascii_graphic);
+        if visible(self.bytes.first()) && visible(self.bytes.last()) {
+            return (self.bytes, 0);
+        }
+        let characters: Vec<_> = (self.encoding)().characters(self.bytes).collect();
+        let skipped = characters.iter().take_while(|it| encoding::is_blank(it)).count();
+        let trailing = characters[skipped..].iter().rev().take_while(|it| encoding::is_blank(it));
+        let start: usize = characters[..skipped].iter().map(|(bytes, _)| bytes.len()).sum();
+        let end = self.bytes.len() - trailing.map(|(bytes, _)| bytes.len()).sum::<usize>();
+        (&self.bytes[start..end], skipped)
     }
 
     /// Reads exactly `N` characters, each through `rule`, which gets its index and returns its
@@ -56,12 +80,17 @@ impl<'a> Text<'a> {
             Ends::Trimmed => self.trim(),
         };
         let refuse = |problem, index: Option<usize>| {
+            let encoding = (self.encoding)();
+            let found = index.and_then(|index| encoding.characters(&bytes[index..]).next());
             Box::new(Malformed {
                 format,
                 problem,
                 position: index.map(|index| skipped + index + 1),
-                length: if let Self::Oversized(size) = self { size } else { bytes.len() },
-                input: self.bytes().to_vec(),
+                found: found.map(encoding::name).unwrap_or_default(),
+                length: if self.size > Self::LIMIT { self.size } else { bytes.len() },
+                quoted: encoding::quote(self.bytes, encoding),
+                trimmed: self.trim().0.to_vec(),
+                in_service: index.is_none_or(|index| index < 16),
             })
         };
         if !bytes.is_ascii() {
@@ -81,31 +110,5 @@ impl<'a> Text<'a> {
             None => Ok(stored),
             Some(_) => Err(refuse(Problem::Overflow, overflow)),
         }
-    }
-}
-
-/// At most 64 characters of printable ASCII in double quotes: safe in any log and any encoding.
-pub fn quote(bytes: &[u8]) -> String {
-    let mut shown = String::new();
-    for byte in bytes {
-        let escaped = byte.escape_ascii();
-        if shown.len() + escaped.len() > 64 {
-            return format!("\"{shown}\"...");
-        }
-        shown.extend(escaped.map(char::from));
-    }
-    format!("\"{shown}\"")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_quotation_is_short_and_printable() {
-        assert_eq!(quote(b"a\"\r\n\x1b\xe9"), r#""a\"\r\n\x1b\xe9""#);
-        assert_eq!(quote(&[b'a'; 64]), format!("\"{}\"", "a".repeat(64)));
-        assert_eq!(quote(&[b'a'; 65]), format!("\"{}\"...", "a".repeat(64)));
-        assert_eq!(quote(&[0xff; 17]), format!("\"{}\"...", r"\xff".repeat(16)));
     }
 }

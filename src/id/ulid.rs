@@ -70,23 +70,50 @@ impl Ulid {
         if index == 0 && digit > b'7' { Err(Problem::Overflow) } else { Ok(digit) }
     }
 
-    /// Takes what people paste, the UUID spelling included.
+    /// Takes what people paste, the spellings of a UUID included.
     pub fn parse_lenient(text: Text) -> Result<Self, Box<Malformed>> {
-        if text.trim().0.len() == 36 {
-            return Self::parse_uuid(text);
+        let (bytes, _) = text.trim();
+        if bytes.len() != 26 {
+            if let Some(id) = Self::parse_uuid(bytes) {
+                return Ok(id);
+            }
+            Self::diagnose_uuid(text, bytes.len())?;
         }
         let rule = |index, byte| Self::fit(index, base32::forgiving(byte)?);
         let digits: [u8; 26] = text.scan(Format::Ulid, Ends::Trimmed, rule)?;
         Ok(Self(base32::decode(&digits)))
     }
 
-    fn parse_uuid(text: Text) -> Result<Self, Box<Malformed>> {
-        let rule = |index, byte: u8| match index {
-            8 | 13 | 18 | 23 => (byte == b'-').then_some(byte).ok_or(Problem::Separator),
+    /// As PostgreSQL's `uuid` input: 32 hexadecimal digits, perhaps in braces, with a hyphen or
+    /// none after each group of four. `urn:uuid:` may stand before them.
+    fn parse_uuid(bytes: &[u8]) -> Option<Self> {
+        let mut rest = match (bytes, bytes.split_at_checked(9)) {
+            ([b'{', inner @ .., b'}'], _) => inner,
+            (_, Some((urn, rest))) if urn.eq_ignore_ascii_case(b"urn:uuid:") => rest,
+            _ => bytes,
+        };
+        let mut number = 0;
+        for group in 0..8 {
+            if group > 0 {
+                rest = rest.strip_prefix(b"-").unwrap_or(rest);
+            }
+            for &digit in rest.split_off(..4)? {
+                number = number << 4 | u128::from(char::from(digit).to_digit(16)?);
+            }
+        }
+        rest.is_empty().then_some(Self(number))
+    }
+
+    /// Finds the problem in a text as long as one of the two usual spellings of a UUID.
+    fn diagnose_uuid(text: Text, length: usize) -> Result<(), Box<Malformed>> {
+        let rule = |index, byte: u8| match (length, index) {
+            (36, 8 | 13 | 18 | 23) => (byte == b'-').then_some(byte).ok_or(Problem::Separator),
             _ => byte.is_ascii_hexdigit().then_some(byte).ok_or(Problem::Character),
         };
-        let spelling: [u8; 36] = text.scan(Format::Ulid, Ends::Trimmed, rule)?;
-        let nibbles = spelling.iter().filter_map(|&byte| char::from(byte).to_digit(16));
-        Ok(Self(nibbles.fold(0, |number, nibble| number << 4 | u128::from(nibble))))
+        match length {
+            32 => text.scan::<32>(Format::Ulid, Ends::Trimmed, rule).map(drop),
+            36 => text.scan::<36>(Format::Ulid, Ends::Trimmed, rule).map(drop),
+            _ => Ok(()),
+        }
     }
 }

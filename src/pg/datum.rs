@@ -9,7 +9,7 @@ use pgrx::{FromDatum, IntoDatum, JsonB, varlena};
 
 use super::collation::Collation;
 use super::report;
-use crate::id::{Error, Millis, Period, Text, Timestamp, Ulid};
+use crate::id::{Encoding, Error, Millis, Period, Text, Timestamp, Ulid};
 
 /// A call of a SQL function. Its arguments last as long as it is borrowed.
 pub struct Call(pub FunctionCallInfo);
@@ -50,7 +50,7 @@ argument!(i64, "bigint", |datum| datum.value() as i64);
 argument!(Oid, "oid", |datum| Oid::from(datum.value() as u32));
 argument!(Timestamp, "timestamptz", |datum| Timestamp(datum.value() as i64));
 argument!(Ulid, "uuid", |datum| Ulid(u128::from_be_bytes(*datum.cast_mut_ptr())));
-argument!(Text<'call>, "text", |datum| text(datum));
+argument!(Text<'call>, "text", |datum| text(datum).encoded_in(server_encoding));
 // A `timestamptz` is an `i64`, and pgrx finds the range's layout from the value itself.
 argument!(Period, "tstzrange", |datum| period(Range::from_datum(datum, false)?));
 
@@ -101,10 +101,22 @@ unsafe fn toasted<'a>(datum: Datum) -> Text<'a> {
     unsafe {
         let size = pg_sys::toast_raw_datum_size(datum) - pg_sys::VARHDRSZ;
         if size > Text::LIMIT {
-            return Text::Oversized(size);
+            return Text::oversized(size);
         }
         let plain = pg_sys::pg_detoast_datum_packed(datum.cast_mut_ptr());
         Text::new(varlena::varlena_to_byte_slice(plain))
+    }
+}
+
+fn server_encoding() -> Encoding {
+    use pg_sys::pg_enc::*;
+    // SAFETY: it only reads a setting of the connection.
+    match unsafe { pg_sys::GetDatabaseEncoding() } as Type {
+        PG_UTF8 => Encoding::Utf8,
+        PG_LATIN1 => Encoding::Latin1,
+        PG_WIN866 | PG_KOI8R | PG_KOI8U => Encoding::Other,
+        PG_LATIN2..=PG_WIN1257 => Encoding::LatinLike,
+        _ => Encoding::Other,
     }
 }
 
