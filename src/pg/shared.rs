@@ -1,11 +1,14 @@
 //! The one value that all processes of a server share.
 
 use std::cell::OnceCell;
+use std::io::ErrorKind;
+use std::ptr::null_mut;
 
-use pgrx::pg_sys;
+use pgrx::{PgSqlErrorCode, PgTryBuilder, pg_sys};
 use portable_atomic::{AtomicU128, Ordering};
 
 use super::process::ProcessLocal;
+use super::report;
 use crate::id::Ulid;
 
 /// The last ID that any process of this server took from `gen_monotonic_ulid()`.
@@ -19,19 +22,14 @@ impl SharedUlid {
         *ATTACHED.0.get_or_init(Self::attach)
     }
 
-    /// Takes 16 bytes of the spare shared memory that every server has, so nothing is preloaded.
+    /// Spare shared memory is where 0.1.0's library looks, so it comes first. An overflowing lock
+    /// table can use it all up, and none is ever given back. So either every process finds the
+    /// value there, or none does and those that can will meet in a segment.
     #[cold]
     fn attach() -> Self {
-        // SAFETY: the memory is aligned to a cache line and lasts as long as this process. The
-        // lock keeps others out until it is initialised.
-        with_addin_lock(|| unsafe {
-            let (name, mut found) = (c"bet_uid last ULID", false);
-            let last = pg_sys::ShmemInitStruct(name.as_ptr(), size_of::<u128>(), &mut found).cast();
-            if !found {
-                std::ptr::write(last, AtomicU128::new(0));
-            }
-            Self(&*last)
-        })
+        let last = with_addin_lock(|| in_spare_memory().unwrap_or_else(in_segment));
+        // SAFETY: the memory is aligned, initialised, and mapped as long as this process lasts.
+        Self(unsafe { &*last })
     }
 
     /// Stores `new` if the value is `old`; otherwise returns the value. It is one instruction, so
@@ -43,6 +41,68 @@ impl SharedUlid {
         // reach across processes.
         let outcome = if AtomicU128::is_lock_free() { swap() } else { with_addin_lock(swap) };
         outcome.map(drop).map_err(Ulid)
+    }
+}
+
+fn in_spare_memory() -> Option<*const AtomicU128> {
+    // SAFETY: the memory is aligned to a cache line, and our lock keeps others out until it is
+    // initialised. The server releases its own lock before it reports that memory has run out. Any
+    // error zeroes the count of held-off interrupts, which our lock is part of.
+    unsafe {
+        let held_off = pg_sys::InterruptHoldoffCount;
+        PgTryBuilder::new(|| {
+            let (name, mut found) = (c"bet_uid last ULID", false);
+            let last = pg_sys::ShmemInitStruct(name.as_ptr(), size_of::<u128>(), &mut found);
+            if !found {
+                last.cast::<u128>().write(0);
+            }
+            Some(last.cast_const().cast())
+        })
+        .catch_when(PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY, |_| {
+            pg_sys::InterruptHoldoffCount = held_off;
+            None
+        })
+        .execute()
+    }
+}
+
+/// A dynamic segment that lasts until the server stops. PostgreSQL can name one only from 17, so
+/// its handle is left in a file, in a folder that backups skip. After a restart the handle is stale.
+fn in_segment() -> *const AtomicU128 {
+    const FILE: &str = "pg_stat_tmp/bet_uid.segment";
+    const MARK: [u8; 16] = *b"bet_uid segment1";
+    #[repr(C)]
+    struct Segment {
+        mark: [u8; 16],
+        last: AtomicU128,
+    }
+    // To take an unreadable file for a missing one would start a second sequence.
+    let handle = match std::fs::read(FILE) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => report::no_shared_memory(FILE, cause),
+        read => read.ok().and_then(|bytes| bytes.try_into().ok()),
+    };
+
+    // SAFETY: a segment is aligned to a page, and is read only within its length. Until it is
+    // pinned, the abort after an error frees it.
+    unsafe {
+        let address = |segment| pg_sys::dsm_segment_address(segment).cast::<Segment>();
+        let mut segment =
+            handle.map_or(null_mut(), |it| pg_sys::dsm_attach(u32::from_ne_bytes(it)));
+        if !segment.is_null()
+            && (pg_sys::dsm_segment_map_length(segment) < size_of::<Segment>()
+                || (*address(segment)).mark != MARK)
+        {
+            pg_sys::dsm_detach(std::mem::take(&mut segment));
+        }
+        if segment.is_null() {
+            segment = pg_sys::dsm_create(size_of::<Segment>(), 0);
+            address(segment).write(Segment { mark: MARK, last: AtomicU128::new(0) });
+            std::fs::write(FILE, pg_sys::dsm_segment_handle(segment).to_ne_bytes())
+                .unwrap_or_else(|cause| report::no_shared_memory(FILE, cause));
+            pg_sys::dsm_pin_segment(segment);
+        }
+        pg_sys::dsm_pin_mapping(segment);
+        &raw const (*address(segment)).last
     }
 }
 
