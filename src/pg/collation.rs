@@ -1,25 +1,80 @@
-//! Collations.
+//! Whether a collation sorts bet UIDs as their bytes do, and so by time within a service.
 
+use std::cell::RefCell;
+use std::cmp::Ordering;
 use std::ffi::CStr;
 
-use pgrx::pg_sys;
+use pgrx::pg_sys::{self, Oid, SysCacheIdentifier};
+
+use super::process::ProcessLocal;
+use super::report;
+use crate::id::PAIRS;
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Collation(pub pg_sys::Oid);
+pub struct Collation(pub Oid);
 
 impl Collation {
-    /// Whether `a` sorts before `b`.
-    pub fn precedes(self, a: [u8; 2], b: [u8; 2]) -> bool {
-        // SAFETY: both are two readable bytes. An undetermined collation raises an error.
-        unsafe { pg_sys::varstr_cmp(a.as_ptr().cast(), 2, b.as_ptr().cast(), 2, self.0) < 0 }
+    /// Raises 42P21 unless the collation keeps time order.
+    pub fn require_time_order(self) {
+        if let Some([earlier, later]) = self.misordered_pairs() {
+            let locale = ["datlocale", "daticulocale", "datcollate"];
+            let name = match self.0 {
+                pg_sys::DEFAULT_COLLATION_OID => locale.into_iter().find_map(|it| self.setting(it)),
+                _ => self.setting("collname"),
+            };
+            report::misordering_collation(&name.unwrap_or_default(), earlier, later);
+        }
     }
 
-    /// In the server's encoding.
-    pub fn name(self) -> Vec<u8> {
-        // SAFETY: the result is null or a C string in the current memory context.
+    /// Compares pairs of digits, because single ones miss Danish `aa`, Czech `ch` and numeric order.
+    fn misordered_pairs(self) -> Option<[[u8; 2]; 2]> {
+        static SOUND: ProcessLocal<RefCell<Vec<Collation>>> =
+            ProcessLocal(RefCell::new(Vec::new()));
+        if SOUND.0.borrow().contains(&self) {
+            return None;
+        }
+        let found = PAIRS.array_windows().find(|[a, b]| self.compare(a, b).is_ge());
+        if found.is_none() {
+            SOUND.0.borrow_mut().push(self);
+        }
+        found.copied()
+    }
+
+    /// Both must be valid in the server's encoding.
+    pub fn compare(self, a: &[u8], b: &[u8]) -> Ordering {
+        let (a_len, b_len) = (a.len() as i32, b.len() as i32);
+        // SAFETY: both are readable for these lengths. An undetermined collation raises an error.
         unsafe {
-            let name = pg_sys::get_collation_name(self.0);
-            if name.is_null() { Vec::new() } else { CStr::from_ptr(name).to_bytes().to_vec() }
+            pg_sys::varstr_cmp(a.as_ptr().cast(), a_len, b.as_ptr().cast(), b_len, self.0).cmp(&0)
+        }
+    }
+
+    /// A column of the collation's catalog row, or of the database's for its default collation.
+    /// The columns differ by version. A query could not run in parallel mode, so this uses the caches.
+    fn setting(self, column: &str) -> Option<Vec<u8>> {
+        let column = std::ffi::CString::new(column).ok()?;
+        // SAFETY: the row is pinned while its value is turned into a C string, which is copied.
+        unsafe {
+            let (cache, catalog, key) = match self.0 {
+                pg_sys::DEFAULT_COLLATION_OID => (
+                    SysCacheIdentifier::DATABASEOID,
+                    pg_sys::DatabaseRelationId,
+                    pg_sys::MyDatabaseId,
+                ),
+                oid => (SysCacheIdentifier::COLLOID, pg_sys::CollationRelationId, oid),
+            };
+            let number = Some(pg_sys::get_attnum(catalog, column.as_ptr())).filter(|&it| it > 0)?;
+            let (mut output, mut varlena, mut null) = (Oid::INVALID, false, false);
+            pg_sys::getTypeOutputInfo(
+                pg_sys::get_atttype(catalog, number),
+                &mut output,
+                &mut varlena,
+            );
+            let row = std::ptr::NonNull::new(pg_sys::SearchSysCache1(cache as i32, key.into()))?;
+            let value = pg_sys::SysCacheGetAttr(cache as i32, row.as_ptr(), number, &mut null);
+            let text = (!null).then(|| pg_sys::OidOutputFunctionCall(output, value));
+            pg_sys::ReleaseSysCache(row.as_ptr());
+            Some(CStr::from_ptr(text?).to_bytes().to_vec())
         }
     }
 }
