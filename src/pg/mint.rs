@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use rand::rngs::{StdRng, SysRng};
+use rand::rngs::{ChaCha12Rng, SysRng};
 use rand::{Rng, SeedableRng};
 
 use super::process::ProcessLocal;
@@ -13,7 +13,7 @@ use crate::id::{Error, Millis, Ulid};
 
 /// Seeded on first use. Only SQL functions use it and the postmaster runs none, so no two
 /// processes inherit one state, even where the library is preloaded.
-static RANDOM: ProcessLocal<RefCell<Option<StdRng>>> = ProcessLocal(RefCell::new(None));
+static RANDOM: ProcessLocal<RefCell<Option<ChaCha12Rng>>> = ProcessLocal(RefCell::new(None));
 static LAST_IN_CONNECTION: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
 /// Our guess at the shared value, which spares reading it before replacing it.
 static LAST_SEEN_IN_SERVER: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
@@ -28,8 +28,8 @@ fn random() -> u64 {
 
 #[cold]
 #[inline(never)]
-fn seed(random: &mut Option<StdRng>) -> &mut StdRng {
-    let seeded = StdRng::try_from_rng(&mut SysRng);
+fn seed(random: &mut Option<ChaCha12Rng>) -> &mut ChaCha12Rng {
+    let seeded = ChaCha12Rng::try_from_rng(&mut SysRng);
     random.insert(seeded.unwrap_or_else(|cause| report::no_randomness(cause)))
 }
 
@@ -73,7 +73,7 @@ fn advance(
         match claim(last, id) {
             Ok(()) => {
                 if let Next::Restarted(_) = next {
-                    report::warn_of_clock_step(last.time(), now);
+                    clock::warn_of_step_back(last.time(), now);
                 }
                 return Ok(id);
             }

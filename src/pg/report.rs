@@ -1,10 +1,10 @@
-//! Errors and warnings, each with its SQLSTATE.
+//! Errors, each with its SQLSTATE.
 
+use pgrx::PgSqlErrorCode;
 use pgrx::PgSqlErrorCode::*;
 use pgrx::pg_sys::panic::ErrorReport;
-use pgrx::{PgLogLevel, PgSqlErrorCode};
 
-use crate::id::{Error, Millis, generator, quote};
+use crate::id::{Encoding, Error, quote};
 
 fn report(code: PgSqlErrorCode, message: impl Into<String>) -> ErrorReport {
     ErrorReport::new(code, message.into(), "bet_uid")
@@ -54,6 +54,7 @@ pub fn no_randomness(cause: impl std::fmt::Display) -> ! {
 #[cold]
 #[inline(never)]
 pub fn misordering_collation(name: &[u8], earlier: [u8; 2], later: [u8; 2]) -> ! {
+    let quote = |bytes| quote(bytes, Encoding::Other);
     let message = format!("collation {} does not sort bet UIDs in time order", quote(name));
     raise(
         report(ERRCODE_COLLATION_MISMATCH, message)
@@ -63,14 +64,10 @@ pub fn misordering_collation(name: &[u8], earlier: [u8; 2], later: [u8; 2]) -> !
 }
 
 #[cold]
-#[inline(never)]
-pub fn warn_of_clock_step(last: Millis, now: Millis) {
-    let seconds = (last.unix_ms() - now.unix_ms()) / 1000;
-    report(ERRCODE_WARNING, format!("system clock stepped back by {seconds} seconds"))
-        .set_detail(format!(
-            "IDs follow a step of more than {} seconds, so new IDs sort before the latest ones.",
-            generator::TOLERANCE / 1000
-        ))
-        .set_hint("Check the server's time synchronisation.")
-        .report(PgLogLevel::WARNING);
+pub fn no_shared_memory(file: &str, cause: std::io::Error) -> ! {
+    raise(
+        report(ERRCODE_OUT_OF_MEMORY, "out of shared memory for gen_monotonic_ulid()")
+            .set_detail(format!("The spare memory is used up, and \"{file}\" gave: {cause}."))
+            .set_hint("Restart the server, or make that file writable."),
+    )
 }
