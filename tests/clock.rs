@@ -3,8 +3,13 @@
 use crate::support::backend::{await_generation, endless, signal};
 use crate::support::*;
 
-const GENERATORS: [&str; 3] =
-    ["gen_ulid()", "gen_monotonic_ulid()", "bet_uid_ulid(gen_bet_uid('wp9dvdgp4wfqmxq4'))"];
+const GENERATORS: [&str; 5] = [
+    "gen_ulid()",
+    "gen_ulid_text()",
+    "gen_ulid_v7()",
+    "gen_monotonic_ulid()",
+    "bet_uid_ulid(gen_bet_uid('wp9dvdgp4wfqmxq4'))",
+];
 
 fn faked() -> Option<Cluster> {
     let library =
@@ -111,4 +116,32 @@ fn a_stalled_process_is_not_taken_for_a_clock_step() {
         other.run(&format!("SELECT pg_cancel_backend({pid})"));
     });
     assert_eq!((db.warnings().len(), other.warnings().len()), (0, 0));
+}
+
+#[test]
+fn a_cancel_that_is_pending_at_the_warning_ends_the_statement_cleanly() {
+    let Some(cluster) = faked() else { return };
+    let db = &mut cluster.connect();
+    set(&cluster, "+3600");
+    db.run("SELECT gen_ulid()");
+    set(&cluster, "+0");
+    // Nothing looks for the cancel between these two calls.
+    db.fails("SELECT pg_cancel_backend(pg_backend_pid()), gen_ulid(), 1 / (random() * 0)", "57014");
+    assert_eq!(db.warnings().len(), 1);
+    db.expect("SELECT gen_ulid() < gen_ulid()", "t");
+}
+
+#[test]
+fn version_7_moves_on_from_a_full_tail_during_a_step() {
+    let Some(cluster) = faked() else { return };
+    let db = &mut cluster.connect();
+    set(&cluster, "2090-01-01 12:00:09");
+    db.run("SELECT gen_ulid_v7()");
+    set(&cluster, "2090-01-01 12:00:00");
+    // About 524,000 steps cross its tail.
+    db.expect(
+        "SELECT bool_and(id > previous AND substr(id::text, 15, 1) = '7'), max(ulid_time(id)) > '2090-01-01 12:00:09'
+         FROM (SELECT id, lag(id) OVER () AS previous FROM (SELECT gen_ulid_v7() AS id FROM generate_series(1, 540000)) s) s",
+        "t | t",
+    );
 }

@@ -49,6 +49,8 @@ fn the_time_is_the_clock_at_the_call() {
     let db = &mut cluster.connect();
     for time in [
         "ulid_time(gen_ulid())",
+        "ulid_time(gen_ulid_text())",
+        "ulid_time(gen_ulid_v7())",
         "ulid_time(gen_monotonic_ulid())",
         &format!("bet_uid_time(gen_bet_uid('{SERVICE}'))"),
     ] {
@@ -114,6 +116,7 @@ fn connections_of_a_preloaded_server_share_no_random_bits() {
         {
             assert!(words.insert(id as u64));
         }
+        assert!(words.insert(ids(&mut cluster.connect(), "SELECT gen_ulid_v7()")[0] as u64));
     }
 }
 
@@ -131,4 +134,46 @@ fn monotonic_ids_increase_across_connections_and_databases_that_take_turns() {
         assert!(all.is_sorted_by(|a, b| a < b));
         assert_eq!(HashSet::from_iter(steps(&all)), HashSet::from([1]));
     }
+}
+
+#[test]
+fn text_ulids_continue_the_connections_order() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    db.expect(
+        "CREATE TABLE t (a uuid DEFAULT gen_ulid(), b char(26) DEFAULT gen_ulid_text(), c uuid DEFAULT gen_ulid());
+         INSERT INTO t SELECT FROM generate_series(1, 10000);
+         SELECT bool_and(b ~ '^[0-7][0-9A-HJKMNP-TV-Z]{25}$' AND a < ulid_from_text(b) AND ulid_from_text(b) < c) FROM t",
+        "t",
+    );
+}
+
+#[test]
+fn version_7_has_74_random_bits_and_steps_of_56() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    let packed = |id: &u128| {
+        assert_eq!((id >> 76 & 15, id >> 62 & 3), (7, 2));
+        id >> 80 << 80 | (id >> 64 & 0xfff) << 62 | id & ((1 << 62) - 1)
+    };
+    let running = ids(db, "SELECT gen_ulid_v7() FROM generate_series(1, 20000)");
+    assert!(running.is_sorted_by(|a, b| a < b));
+    let steps = steps(&running.iter().map(packed).collect::<Vec<_>>());
+    assert!(steps.iter().all(|step| (1..1 << 56).contains(step)));
+    assert_unbiased(&steps, 56);
+    let mut firsts = ids(
+        db,
+        "SELECT gen_ulid_v7() FROM generate_series(1, 2500) WHERE pg_sleep(0.001) IS NOT NULL",
+    );
+    firsts.dedup_by_key(|id| *id >> 80);
+    assert_unbiased(&firsts.iter().map(packed).collect::<Vec<_>>(), 74);
+
+    if db.major() < 18 {
+        return skip("the extractors of version 7, which came with PostgreSQL 18");
+    }
+    db.expect(
+        "SELECT DISTINCT uuid_extract_version(id), uuid_extract_timestamp(id) = ulid_time(id), ulid_from_uuid(id) = id
+         FROM (SELECT gen_ulid_v7() AS id FROM generate_series(1, 10000)) s",
+        "7 | t | t",
+    );
 }

@@ -4,10 +4,6 @@ use crate::support::*;
 
 const CONNECTIONS: usize = 32;
 const BATCH: usize = 25_000;
-/// Makes parallel workers do all the work of even a small scan.
-const PARALLEL: &str = "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
-    SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off;
-    SET max_parallel_workers_per_gather = 4";
 
 /// Each row of `sql` holds the IDs of one process, in the order made.
 fn runs(db: &mut Db, sql: &str) -> Vec<Vec<u128>> {
@@ -63,6 +59,7 @@ fn unique_and_ordered(millions: usize) {
         ["gen_ulid()", &format!("bet_uid_ulid(gen_bet_uid('{SERVICE}'))")],
         millions,
     );
+    generate(&cluster, ["gen_ulid_v7()"; 2], millions);
     let shared = generate(&cluster, ["gen_monotonic_ulid()"; 2], millions);
     let one_sequence = |a: &u128, b: &u128| a >> 80 < b >> 80 || a + 1 == *b;
     assert!(shared.is_sorted_by(one_sequence));
@@ -87,6 +84,7 @@ fn memory_stays_flat_from_one_to_ten_million_calls() {
     let [small, large] = [1_000_000, 10_000_000].map(|calls| {
         db.run(&format!(
             "SELECT count(gen_ulid()), count(gen_monotonic_ulid()), count(gen_ulid(now())),
+                    count(gen_ulid_text()), count(gen_ulid_v7()),
                     count(bet_uid_time(gen_bet_uid('{SERVICE}')::bet_uid))
              FROM (SELECT generate_series(1, {calls})) s"
         ));

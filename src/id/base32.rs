@@ -32,15 +32,23 @@ static VALUES: [u8; 256] = {
 };
 
 /// Both digits of each ten-bit value, so every pair of digits in order.
-pub static PAIRS: [[u8; 2]; 1024] = {
+pub static PAIRS: Pairs = pairs(*ALPHABET);
+pub static UPPERCASE_PAIRS: Pairs = {
+    let mut alphabet = *ALPHABET;
+    alphabet.make_ascii_uppercase();
+    pairs(alphabet)
+};
+type Pairs = [[u8; 2]; 1024];
+
+const fn pairs(alphabet: [u8; 32]) -> Pairs {
     let mut pairs = [[0; 2]; 1024];
     let mut value = 0;
     while value < 1024 {
-        pairs[value] = [ALPHABET[value / 32], ALPHABET[value % 32]];
+        pairs[value] = [alphabet[value / 32], alphabet[value % 32]];
         value += 1;
     }
     pairs
-};
+}
 
 /// Whether every byte is in [`ALPHABET`], 16 at a time. `wide` uses only what every processor of
 /// the target has (SSE2, NEON), and plain arithmetic elsewhere.
@@ -72,10 +80,10 @@ pub fn forgiving(byte: u8) -> Result<u8, Problem> {
 }
 
 #[inline(always)]
-pub fn encode(number: u128) -> [u8; 26] {
+pub fn encode(number: u128, pairs: &Pairs) -> [u8; 26] {
     let mut digits = [0; 26];
     for (place, pair) in digits.as_chunks_mut().0.iter_mut().rev().enumerate() {
-        *pair = PAIRS[(number >> (10 * place)) as usize & 1023];
+        *pair = pairs[(number >> (10 * place)) as usize & 1023];
     }
     digits
 }

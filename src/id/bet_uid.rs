@@ -20,7 +20,7 @@ impl BetUid {
     pub fn new(service: ServiceUid, ulid: Ulid) -> Self {
         let mut bytes = [b'-'; 43];
         bytes[..SEPARATOR].copy_from_slice(&service.0);
-        bytes[ULID..].copy_from_slice(&base32::encode(ulid.0));
+        bytes[ULID..].copy_from_slice(&ulid.to_lowercase());
         Self(bytes)
     }
 

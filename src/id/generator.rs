@@ -10,6 +10,8 @@ pub const TOLERANCE: i64 = 10_000;
 pub enum Stride {
     /// 64 random bits, so that an ID does not give its neighbours away.
     Random,
+    /// 56 random bits, above the six low bits that [`Ulid::to_version_7`] drops.
+    Version7,
     /// The ULID specification's rule.
     One,
 }
@@ -45,6 +47,7 @@ pub fn next(last: Ulid, now: Millis, stride: Stride, mut random: impl FnMut() ->
     }
     let step = match stride {
         Stride::Random => u128::from(random().max(1)),
+        Stride::Version7 => u128::from((random() >> 8).max(1) << 6),
         Stride::One => 1,
     };
     if last.tail() + step <= Ulid::TAIL_MAX {
@@ -91,6 +94,18 @@ mod tests {
         assert_eq!(run(id(T, 1), T, Stride::Random, &[!0]), InOrder(id(T, 1 << 64)));
         assert_eq!(run(id(T, 5), T, Stride::Random, &[0]), InOrder(id(T, 6)));
         assert_eq!(run(id(T, 5), T, Stride::One, &[]), InOrder(id(T, 6)));
+    }
+
+    #[test]
+    fn a_version_7_step_survives_the_dropped_bits() {
+        let step = |tail, word| match run(id(T, tail), T, Stride::Version7, &[word]) {
+            InOrder(next) => next.to_version_7().0 - id(T, tail).to_version_7().0,
+            other => panic!("{other:?}"),
+        };
+        assert_eq!((step(63, 0), step(0, !0)), (1, (1 << 56) - 1));
+        assert_eq!(id(T, 0).to_version_7().to_uuid(), "019e3113-f6a3-7000-8000-000000000000");
+        assert_eq!(id(T, FULL).to_version_7().to_uuid(), "019e3113-f6a3-7fff-bfff-ffffffffffff");
+        assert_eq!(run(id(T, FULL - 63), T, Stride::Version7, &[0]), Wait);
     }
 
     #[test]

@@ -39,10 +39,26 @@ impl Ulid {
         self.0 & Self::TAIL_MAX
     }
 
+    /// Makes room for RFC 9562's fields by dropping the tail's last six bits. Order is kept.
+    ///
+    /// ```text
+    /// | Unix milliseconds: 48 | version 7: 4 | tail: 12 | variant 2: 2 | tail: 62 |
+    /// ```
+    #[inline(always)]
+    pub fn to_version_7(self) -> Self {
+        let tail = self.tail() >> 6;
+        Self::new(self.time(), 7 << 76 | tail >> 62 << 64 | 2 << 62 | tail & ((1 << 62) - 1))
+    }
+
     /// Uppercase, as the ULID specification writes it.
-    #[inline]
+    #[inline(always)]
     pub fn to_text(self) -> [u8; 26] {
-        base32::encode(self.0).map(|digit| digit.to_ascii_uppercase())
+        base32::encode(self.0, &base32::UPPERCASE_PAIRS)
+    }
+
+    #[inline(always)]
+    pub fn to_lowercase(self) -> [u8; 26] {
+        base32::encode(self.0, &base32::PAIRS)
     }
 
     pub fn to_uuid(self) -> String {

@@ -1,4 +1,4 @@
-//! The functions of `sql/convert.sql`.
+//! The functions of `sql/native/convert.sql`.
 
 use super::call::export;
 use crate::id::foreign::{

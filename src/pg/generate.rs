@@ -1,13 +1,26 @@
-//! The functions of `sql/generate.sql`.
+//! The functions of `sql/native/generate.sql`.
 
 use super::call::export;
 use super::{mint, report};
 use crate::id::{BetUid, Error, Millis, ServiceUid, Text, Timestamp, Ulid};
 
 export!(gen_ulid, gen_monotonic_ulid, gen_ulid_at, gen_bet_uid, gen_bet_uid_at);
+export!(gen_ulid_text, _bet_uid_gen_lowercase, gen_ulid_v7);
 
 fn gen_ulid() -> Result<Ulid, Error> {
     mint::next_in_connection()
+}
+
+fn gen_ulid_text() -> Result<[u8; 26], Error> {
+    Ok(mint::next_in_connection()?.to_text())
+}
+
+fn _bet_uid_gen_lowercase() -> Result<[u8; 26], Error> {
+    Ok(mint::next_in_connection()?.to_lowercase())
+}
+
+fn gen_ulid_v7() -> Result<Ulid, Error> {
+    mint::next_version_7()
 }
 
 fn gen_monotonic_ulid() -> Result<Ulid, Error> {

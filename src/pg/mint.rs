@@ -15,6 +15,8 @@ use crate::id::{Error, Millis, Ulid};
 /// processes inherit one state, even where the library is preloaded.
 static RANDOM: ProcessLocal<RefCell<Option<ChaCha12Rng>>> = ProcessLocal(RefCell::new(None));
 static LAST_IN_CONNECTION: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
+/// As it was before its version bits went in.
+static LAST_VERSION_7: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
 /// Our guess at the shared value, which spares reading it before replacing it.
 static LAST_SEEN_IN_SERVER: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
 
@@ -41,8 +43,18 @@ pub fn at(time: Millis) -> Ulid {
 
 #[inline(always)]
 pub fn next_in_connection() -> Result<Ulid, Error> {
-    advance(LAST_IN_CONNECTION.0.get(), Stride::Random, |_, id| {
-        LAST_IN_CONNECTION.0.set(id);
+    advance_own(&LAST_IN_CONNECTION.0, Stride::Random)
+}
+
+#[inline(always)]
+pub fn next_version_7() -> Result<Ulid, Error> {
+    Ok(advance_own(&LAST_VERSION_7.0, Stride::Version7)?.to_version_7())
+}
+
+#[inline(always)]
+fn advance_own(last: &Cell<Ulid>, stride: Stride) -> Result<Ulid, Error> {
+    advance(last.get(), stride, |_, id| {
+        last.set(id);
         Ok(())
     })
 }

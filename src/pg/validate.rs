@@ -1,4 +1,4 @@
-//! The functions of `sql/validate.sql` and `sql/domains.sql`.
+//! The functions of `sql/native/validate.sql`.
 
 use pgrx::JsonB;
 use serde::Serialize;
@@ -72,7 +72,7 @@ fn bet_uid_inspect(id: Text) -> JsonB {
         Ok(id) => Inspection::Valid {
             valid: true,
             service_uid: string(&id.service().to_text()),
-            ulid: string(&id.ulid().to_text()).to_ascii_lowercase(),
+            ulid: string(&id.ulid().to_lowercase()),
             uuid: id.ulid().to_uuid(),
             unix_ms: id.time().unix_ms(),
         },
