@@ -1,10 +1,10 @@
-//! The system's clock.
+//! The system's clock, and the connection's time zone.
 
 use std::ffi::CString;
 
 use pgrx::{PgSqlErrorCode, pg_sys};
 
-use crate::id::{Error, Millis, generator};
+use crate::id::{Error, Millis, Timestamp, generator};
 
 /// The wall clock that `clock_timestamp()` reads. Linux serves it without a system call.
 #[inline(always)]
@@ -23,6 +23,15 @@ pub fn wait_out(millisecond: Millis) -> Result<(), Error> {
         pgrx::check_for_interrupts!();
     }
     Ok(())
+}
+
+/// When the connection's time zone shows this time. A time far outside those of ULIDs is first moved
+/// closer, to where it compares the same with all of them and cannot overflow.
+pub fn instant_of(local_micros: i64) -> Timestamp {
+    const YEAR: i64 = 365 * 86_400_000_000;
+    let local = local_micros.clamp(-100 * YEAR, 10_000 * YEAR);
+    // SAFETY: it only computes. With no flag to set, an overflow would raise an error.
+    Timestamp(unsafe { pg_sys::timestamp2timestamptz_opt_overflow(local, std::ptr::null_mut()) })
 }
 
 /// Sending a warning also acts on a pending cancel. pgrx's own report would let that error jump

@@ -13,10 +13,30 @@ use crate::id::PAIRS;
 #[derive(Clone, Copy, PartialEq)]
 pub struct Collation(pub Oid);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    Bytes,
+    /// It passes our test, but has custom rules or takes different strings for equal.
+    Unproven,
+    Broken([[u8; 2]; 2]),
+}
+
 impl Collation {
-    /// Raises 42P21 unless the collation keeps time order.
+    /// Of a type that has none.
+    pub const NONE: Self = Self(Oid::INVALID);
+
+    pub fn sorts_as_bytes(self) -> bool {
+        self != Self::NONE && self.order() == Order::Bytes
+    }
+
+    pub fn is_deterministic(self) -> bool {
+        // SAFETY: a catalog lookup.
+        self != Self::NONE && unsafe { pg_sys::get_collation_isdeterministic(self.0) }
+    }
+
+    /// Raises 42P21 if the collation is seen to break time order.
     pub fn require_time_order(self) {
-        if let Some([earlier, later]) = self.misordered_pairs() {
+        if let Order::Broken([earlier, later]) = self.order() {
             let locale = ["datlocale", "daticulocale", "datcollate"];
             let name = match self.0 {
                 pg_sys::DEFAULT_COLLATION_OID => locale.into_iter().find_map(|it| self.setting(it)),
@@ -27,17 +47,21 @@ impl Collation {
     }
 
     /// Compares pairs of digits, because single ones miss Danish `aa`, Czech `ch` and numeric order.
-    fn misordered_pairs(self) -> Option<[[u8; 2]; 2]> {
-        static SOUND: ProcessLocal<RefCell<Vec<Collation>>> =
+    fn order(self) -> Order {
+        static KNOWN: ProcessLocal<RefCell<Vec<(Collation, Order)>>> =
             ProcessLocal(RefCell::new(Vec::new()));
-        if SOUND.0.borrow().contains(&self) {
-            return None;
+        if let Some((_, order)) = KNOWN.0.borrow().iter().find(|(known, _)| *known == self) {
+            return *order;
         }
-        let found = PAIRS.array_windows().find(|[a, b]| self.compare(a, b).is_ge());
-        if found.is_none() {
-            SOUND.0.borrow_mut().push(self);
-        }
-        found.copied()
+        let has_rules =
+            || ["collicurules", "daticurules"].into_iter().any(|it| self.setting(it).is_some());
+        let order = match PAIRS.array_windows().find(|[a, b]| self.compare(a, b).is_ge()) {
+            Some(&pairs) => Order::Broken(pairs),
+            None if self.is_deterministic() && !has_rules() => Order::Bytes,
+            None => Order::Unproven,
+        };
+        KNOWN.0.borrow_mut().push((self, order));
+        order
     }
 
     /// Both must be valid in the server's encoding.

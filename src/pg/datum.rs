@@ -3,9 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::ops::Bound;
 
-use pgrx::datum::{Range, RangeBound};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
-use pgrx::{FromDatum, IntoDatum, JsonB, varlena};
+use pgrx::{IntoDatum, JsonB, varlena};
 
 use super::collation::Collation;
 use super::report;
@@ -13,6 +12,13 @@ use crate::id::{Encoding, Error, Millis, Period, Text, Timestamp, Ulid};
 
 /// A call of a SQL function. Its arguments last as long as it is borrowed.
 pub struct Call(pub FunctionCallInfo);
+
+/// Text of any length.
+pub struct LongText<'call>(pub &'call [u8]);
+/// Microseconds since 2000-01-01, in no particular time zone.
+pub struct LocalTime(pub i64);
+/// Days since 2000-01-01.
+pub struct Date(pub i32);
 
 pub trait Argument<'call>: Sized {
     /// The SQL type. Here and in [`Outcome`], `text` also stands for `char(n)`.
@@ -51,8 +57,10 @@ argument!(Oid, "oid", |datum| Oid::from(datum.value() as u32));
 argument!(Timestamp, "timestamptz", |datum| Timestamp(datum.value() as i64));
 argument!(Ulid, "uuid", |datum| Ulid(u128::from_be_bytes(*datum.cast_mut_ptr())));
 argument!(Text<'call>, "text", |datum| text(datum).encoded_in(server_encoding));
-// A `timestamptz` is an `i64`, and pgrx finds the range's layout from the value itself.
-argument!(Period, "tstzrange", |datum| period(Range::from_datum(datum, false)?));
+argument!(LongText<'call>, "text", |datum| LongText(whole(datum)));
+argument!(Period, "tstzrange", |datum| period(whole(datum)));
+argument!(LocalTime, "timestamp", |datum| LocalTime(datum.value() as i64));
+argument!(Date, "date", |datum| Date(datum.value() as i32));
 
 const _: () = assert!(size_of::<Datum>() == 8, "64-bit values must be passed by value");
 
@@ -76,36 +84,51 @@ impl Argument<'_> for Collation {
     }
 }
 
+/// The bytes of a varlena, unless it is compressed or stored elsewhere.
+///
 /// # Safety
 ///
 /// `datum` is a varlena that outlasts the result, as does the current memory context.
 #[inline(always)]
-unsafe fn text<'a>(datum: Datum) -> Text<'a> {
+unsafe fn plain<'a>(datum: Datum) -> Option<&'a [u8]> {
     let value = datum.cast_mut_ptr::<pg_sys::varlena>();
     // SAFETY: the header tells the form, and the bytes are read only from a plain one.
     unsafe {
-        if varlena::varatt_is_1b_e(value) || varlena::varatt_is_4b_c(value) {
-            return toasted(datum);
-        }
-        Text::new(varlena::varlena_to_byte_slice(value))
+        let toasted = varlena::varatt_is_1b_e(value) || varlena::varatt_is_4b_c(value);
+        (!toasted).then(|| varlena::varlena_to_byte_slice(value))
     }
 }
 
 /// # Safety
 ///
-/// As for [`text`].
-#[cold]
-#[inline(never)]
-unsafe fn toasted<'a>(datum: Datum) -> Text<'a> {
-    // SAFETY: both server functions take a varlena in any form, and the second gives a plain one.
+/// As for [`plain`].
+#[inline(always)]
+unsafe fn whole<'a>(datum: Datum) -> &'a [u8] {
+    // SAFETY: the server function takes a varlena in any form, and gives a plain one.
     unsafe {
-        let size = pg_sys::toast_raw_datum_size(datum) - pg_sys::VARHDRSZ;
-        if size > Text::LIMIT {
-            return Text::oversized(size);
-        }
-        let plain = pg_sys::pg_detoast_datum_packed(datum.cast_mut_ptr());
-        Text::new(varlena::varlena_to_byte_slice(plain))
+        plain(datum).unwrap_or_else(|| {
+            std::hint::cold_path();
+            varlena::varlena_to_byte_slice(pg_sys::pg_detoast_datum_packed(datum.cast_mut_ptr()))
+        })
     }
+}
+
+/// # Safety
+///
+/// As for [`plain`].
+#[inline(always)]
+unsafe fn text<'a>(datum: Datum) -> Text<'a> {
+    #[cold]
+    #[inline(never)]
+    unsafe fn toasted<'a>(datum: Datum) -> Text<'a> {
+        // SAFETY: the server function takes a varlena in any form.
+        unsafe {
+            let size = pg_sys::toast_raw_datum_size(datum) - pg_sys::VARHDRSZ;
+            if size > Text::LIMIT { Text::oversized(size) } else { Text::new(whole(datum)) }
+        }
+    }
+    // SAFETY: the caller's promise is the same.
+    unsafe { plain(datum).map_or_else(|| toasted(datum), Text::new) }
 }
 
 fn server_encoding() -> Encoding {
@@ -120,13 +143,22 @@ fn server_encoding() -> Encoding {
     }
 }
 
-fn period(range: Range<i64>) -> Period {
-    let bound = |bound| match bound {
-        RangeBound::Inclusive(micros) => Bound::Included(Timestamp(micros)),
-        RangeBound::Exclusive(micros) => Bound::Excluded(Timestamp(micros)),
-        RangeBound::Infinite => Bound::Unbounded,
+/// A range is stored as its type's OID, the ends that it has, and a byte of flags. Reading it here
+/// spares a row-by-row filter the server's lookups and copying.
+#[inline]
+fn period(range: &[u8]) -> Period {
+    let is = |flag| u32::from(range[range.len() - 1]) & flag != 0;
+    let mut ends = range[4..].as_chunks().0.iter().map(|end| Timestamp(i64::from_ne_bytes(*end)));
+    let mut end = |absent, included| match (!is(absent)).then(|| ends.next()).flatten() {
+        None => Bound::Unbounded,
+        Some(time) if is(included) => Bound::Included(time),
+        Some(time) => Bound::Excluded(time),
     };
-    Period(range.into_inner().map(|(lower, upper)| (bound(lower), bound(upper))))
+    let lower = end(pg_sys::RANGE_LB_INF, pg_sys::RANGE_LB_INC);
+    Period(
+        (!is(pg_sys::RANGE_EMPTY))
+            .then(|| (lower, end(pg_sys::RANGE_UB_INF, pg_sys::RANGE_UB_INC))),
+    )
 }
 
 /// What a SQL function returns.
@@ -143,6 +175,14 @@ impl Outcome for bool {
     #[inline(always)]
     fn write(self) -> Option<Datum> {
         Some(self.into())
+    }
+}
+
+impl Outcome for Timestamp {
+    const SQL: &'static str = "timestamptz";
+
+    fn write(self) -> Option<Datum> {
+        Some(self.0.into())
     }
 }
 

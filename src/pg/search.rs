@@ -1,12 +1,14 @@
-//! The functions of `sql/search.sql`.
+//! The functions of `sql/native/search.sql`.
 
 use super::call::export;
 use super::collation::Collation;
 use super::convert::make_bet_uid;
-use crate::id::{Error, Millis, Period, Text, Timestamp, Ulid};
+use super::datum::LongText;
+use crate::id::{BetUid, Error, Millis, Period, ServiceUid, Text, Timestamp, Ulid};
 
 export!(ulid_min, ulid_max, bet_uid_min, bet_uid_max);
 export!(_bet_uid_first, _bet_uid_last, _bet_uid_bound);
+export!(ulid_within, bet_uid_within, bet_uid_within_padded);
 
 fn ulid_min(created_at: Timestamp) -> Ulid {
     Ulid::first_of(Millis::clamped(created_at.unix_ms()))
@@ -35,4 +37,38 @@ fn _bet_uid_last(period: Period) -> Ulid {
 fn _bet_uid_bound(service_uid: Text, ulid: Ulid, collation: Collation) -> Result<[u8; 43], Error> {
     collation.require_time_order();
     make_bet_uid(service_uid, ulid)
+}
+
+fn ulid_within(id: Ulid, period: Period) -> bool {
+    period.ids().contains(&id)
+}
+
+/// Defined as two comparisons in the collation, so that the planner may put those in its place,
+/// whatever the column holds.
+fn bet_uid_within(
+    LongText(id): LongText,
+    service_uid: Text,
+    period: Period,
+    collation: Collation,
+) -> Result<bool, Error> {
+    collation.require_time_order();
+    let (service, ids) = (ServiceUid::parse_strict(service_uid)?, period.ids());
+    if let Some(id) = BetUid::exact(Text::new(id))
+        && collation.sorts_as_bytes()
+    {
+        return Ok(id.service() == service && ids.contains(&id.ulid()));
+    }
+    let compare = |end: &Ulid| collation.compare(id, &BetUid::new(service, *end).to_text());
+    Ok(compare(ids.start()).is_ge() && compare(ids.end()).is_le())
+}
+
+/// `char(n)` compares without its trailing spaces.
+fn bet_uid_within_padded(
+    LongText(id): LongText,
+    service_uid: Text,
+    period: Period,
+    collation: Collation,
+) -> Result<bool, Error> {
+    let length = id.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1);
+    bet_uid_within(LongText(&id[..length]), service_uid, period, collation)
 }

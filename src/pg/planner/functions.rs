@@ -1,0 +1,45 @@
+//! The functions of `sql/native/planner.sql`, which plans call. None raises an error.
+
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+
+use crate::id::{BetUid, Millis, Period, ServiceUid, Text, Timestamp, Ulid};
+use crate::pg::call::export;
+use crate::pg::clock;
+use crate::pg::datum::{Date, LocalTime};
+
+export!(_bet_uid_after, _bet_uid_before, _bet_uid_instant, _bet_uid_midnight);
+export!(_bet_uid_key, _bet_uid_quiet_time, _bet_uid_quiet_service);
+
+fn end(instant: Timestamp, inclusive: bool) -> Bound<Timestamp> {
+    if inclusive { Included(instant) } else { Excluded(instant) }
+}
+
+fn _bet_uid_after(instant: Timestamp, inclusive: bool) -> Option<Ulid> {
+    let ids = Period(Some((end(instant, inclusive), Unbounded))).ids();
+    (!ids.is_empty()).then_some(*ids.start())
+}
+
+fn _bet_uid_before(instant: Timestamp, inclusive: bool) -> Option<Ulid> {
+    let ids = Period(Some((Unbounded, end(instant, inclusive)))).ids();
+    (!ids.is_empty()).then_some(*ids.end())
+}
+
+fn _bet_uid_instant(LocalTime(micros): LocalTime) -> Timestamp {
+    clock::instant_of(micros)
+}
+
+fn _bet_uid_midnight(Date(days): Date) -> Timestamp {
+    clock::instant_of(i64::from(days).saturating_mul(86_400_000_000))
+}
+
+fn _bet_uid_key(service_uid: Text, ulid: Ulid) -> Option<[u8; 43]> {
+    Some(BetUid::new(ServiceUid::exact(service_uid)?, ulid).to_text())
+}
+
+fn _bet_uid_quiet_time(id: Text) -> Option<Millis> {
+    Some(BetUid::parse_lenient(id).ok()?.time())
+}
+
+fn _bet_uid_quiet_service(id: Text) -> Option<[u8; 16]> {
+    Some(BetUid::parse_lenient(id).ok()?.service().to_text())
+}

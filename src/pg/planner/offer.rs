@@ -1,0 +1,130 @@
+//! Applies the rules to one table of a query.
+
+use super::node::{Expr, Shape};
+use super::order;
+use super::ranges::{Derived, Filter, Rules};
+use super::recognise;
+use super::scan::{Clause, Scan};
+use super::services::AnyService;
+
+const TABLE: u8 = b'r';
+const MATERIALIZED_VIEW: u8 = b'm';
+const PARTITIONED: u8 = b'p';
+const FOREIGN: u8 = b'f';
+/// A guess at the share of rows in a service that only a join will name.
+const SERVICE_SHARE: f64 = 0.05;
+
+/// Before partitions are opened, gives their parent the constant bounds that can prune them.
+pub fn early_bounds(scan: &Scan) {
+    match (scan.kind(), scan.parent()) {
+        (Some(PARTITIONED), None) if scan.has_members() => {
+            let (conditions, level) = scan.early_filters();
+            let filters: Vec<_> =
+                conditions.into_iter().map(|expr| Filter { expr, level, joined: false }).collect();
+            let derived = Rules::new(scan.query, scan.table(), &Expr::is_constant).derive(&filters);
+            let is_constant = |bound: &Expr| matches!(bound.shape(), Shape::Operator { sides: [_, it], .. } if it.is_constant());
+            let bounds = derived.bounds.iter().map(|it| it.expr).filter(is_constant);
+            let added = bounds.map(|bound| scan.clause(bound.mark_as_ours(), level));
+            scan.set_filters(&scan.filters().into_iter().chain(added).collect::<Vec<_>>());
+        }
+        // A partition copies its parent's filters next. Another server may sort text differently.
+        (Some(FOREIGN), Some(parent)) => parent.set_filters(&users_filters(&parent)),
+        _ => {}
+    }
+}
+
+/// After PostgreSQL has made its own paths for the table.
+pub fn paths(scan: &Scan) {
+    if scan.is_known_empty() {
+        return;
+    }
+    let is_fixed = |expr| scan.is_fixed(expr);
+    let rules = Rules::new(scan.query, scan.table(), &is_fixed);
+    if scan.has_members() {
+        let members = scan.members();
+        scan.set_rows(members.iter().filter(|it| !it.is_known_empty()).map(Scan::rows).sum());
+        if scan.kind() == Some(PARTITIONED) {
+            prune_at_run_time(scan, &rules);
+        }
+    } else if matches!(scan.kind(), Some(TABLE | MATERIALIZED_VIEW))
+        && !scan.filters().iter().any(|it| matches!(it.expr().shape(), Shape::CurrentOf))
+    {
+        use_the_key(scan, &rules);
+    }
+}
+
+fn users_filters(scan: &Scan) -> Vec<Clause> {
+    scan.filters().into_iter().filter(|it| !it.expr().is_ours()).collect()
+}
+
+fn derive(rules: &Rules, own: &[Clause], joins: &[Clause]) -> Derived {
+    let describe =
+        |joined| move |it: &Clause| Filter { expr: it.expr(), level: it.level(), joined };
+    let filters: Vec<_> =
+        own.iter().map(describe(false)).chain(joins.iter().map(describe(true))).collect();
+    rules.derive(&filters)
+}
+
+fn clauses(scan: &Scan, derived: &Derived, joined: bool) -> Vec<Clause> {
+    let bounds = derived.bounds.iter().filter(|it| it.joined == joined);
+    bounds.map(|it| scan.clause(it.expr, it.level)).collect()
+}
+
+/// A partitioned table's conditions never filter rows by now. They only prune.
+fn prune_at_run_time(scan: &Scan, rules: &Rules) {
+    let own = users_filters(scan);
+    scan.edit_joins(|joins| joins.extend(clauses(scan, &derive(rules, &own, joins), true)));
+    scan.set_filters(&[scan.filters(), clauses(scan, &derive(rules, &own, &[]), false)].concat());
+}
+
+fn use_the_key(scan: &Scan, rules: &Rules) {
+    let (inherited, own) = (scan.filters(), users_filters(scan));
+    let joins = scan.joins(&|expr| recognise::decoder(scan.query, expr).is_some());
+    let mut derived = derive(rules, &own, &joins);
+    let replaced = |it: &Clause| it.expr().is_ours() || derived.replaced.contains(&it.expr());
+    let (old, kept): (Vec<_>, Vec<_>) = inherited.iter().copied().partition(replaced);
+    let new = clauses(scan, &derived, false);
+    let on_the_key = [&kept[..], &new].concat();
+    let joined = clauses(scan, &derived, true);
+    let (mut across, mut joined_across) = (Vec::new(), Vec::new());
+
+    // Statistics on the decoded value itself are better than any that we can derive.
+    let knows = |decoded: &Expr| scan.has_statistics(*decoded);
+    let mut estimated =
+        if derived.decoded.iter().any(knows) { own.clone() } else { on_the_key.clone() };
+    let mut share = None;
+    derived.any_service.sort_by_key(|(filter, condition)| (condition.key.number, filter.joined));
+    for tests in derived.any_service.chunk_by(|a, b| a.1.key.number == b.1.key.number) {
+        let unjoined = &tests[..tests.partition_point(|(filter, _)| !filter.joined)];
+        if let Some(period) = AnyService::new(scan, unjoined) {
+            across.extend(period.ranges(scan, rules));
+            if let Some(known) = period.share.filter(|_| !knows(&tests[0].1.decoded)) {
+                estimated.retain(|it| !unjoined.iter().any(|(filter, _)| filter.expr == it.expr()));
+                share = Some(share.unwrap_or(1.0) * known);
+            }
+        }
+        if unjoined.len() < tests.len() {
+            joined_across
+                .extend(AnyService::new(scan, tests).and_then(|it| it.ranges(scan, rules)));
+        }
+    }
+    if !old.is_empty() || share.is_some() {
+        scan.set_rows(scan.rows_passing(&estimated) * share.unwrap_or(1.0));
+    }
+
+    let before = scan.best_cost();
+    if [&new, &joined, &across, &joined_across].iter().any(|it| !it.is_empty()) {
+        scan.set_filters(&on_the_key);
+        scan.swap_in_indexes(&derived.columns, &old, &new);
+        scan.add_index_paths(&across, &[&joined[..], &joined_across].concat());
+        scan.skip_recheck(&[across, joined_across].concat());
+        if derived.joined_service {
+            scan.discount(&joined, SERVICE_SHARE * share.unwrap_or(1.0));
+        }
+        // Either set of filters suits every path. Row by row, the user's own are cheaper.
+        if scan.best_cost() >= before {
+            scan.set_filters(&own);
+        }
+    }
+    order::offer(scan, rules, &derived.one_service);
+}
