@@ -1,6 +1,8 @@
 -- The PL/pgSQL gen_ulid() that the extension replaces. It needs pgcrypto, and is not part of the
--- install script: it serves the way back, hosts without the extension, and the benchmark.
-CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid VOLATILE LANGUAGE plpgsql AS $$
+-- install script: it serves the way back and the benchmark.
+--
+-- The body names pgcrypto's schema, because a restore or a logical subscriber has no search path.
+DO $outer$ BEGIN EXECUTE format('CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid VOLATILE LANGUAGE plpgsql AS %L', format($$
 DECLARE
     unix_ms bigint := floor(extract(epoch FROM now()) * 1000);
     head bytea := '\x000000000000';
@@ -11,6 +13,7 @@ BEGIN
     head := set_byte(head, 3, (unix_ms >> 16 & 255)::int);
     head := set_byte(head, 4, (unix_ms >> 8 & 255)::int);
     head := set_byte(head, 5, (unix_ms & 255)::int);
-    RETURN encode(head || gen_random_bytes(10), 'hex')::uuid;
+    RETURN encode(head || %s.gen_random_bytes(10), 'hex')::uuid;
 END
-$$;
+$$, coalesce((SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'pgcrypto'), 'public')));
+END $outer$;

@@ -9,14 +9,28 @@
 mod id;
 mod pg;
 
+use std::ffi::CStr;
+
 use pgrx::extension_sql_file;
 
-pgrx::pg_module_magic!(name, version);
+// Without a value, `version` makes pgrx 0.18.1 write the version into the name.
+pgrx::pg_module_magic!(name, version = VERSION);
+const VERSION: &CStr =
+    match CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes()) {
+        Ok(version) => version,
+        Err(_) => unreachable!(),
+    };
 
-extension_sql_file!("../sql/prepare.sql", bootstrap);
-extension_sql_file!("../sql/generate.sql");
-extension_sql_file!("../sql/validate.sql", requires = ["generate"]);
-extension_sql_file!("../sql/domains.sql", requires = ["validate"]);
-extension_sql_file!("../sql/convert.sql", requires = ["domains"]);
-extension_sql_file!("../sql/search.sql", requires = ["convert"]);
-extension_sql_file!("../sql/adopt.sql", finalize);
+extension_sql_file!("../sql/shared/guard.sql", bootstrap);
+extension_sql_file!("../sql/native/generate.sql");
+extension_sql_file!("../sql/native/validate.sql", requires = ["generate"]);
+extension_sql_file!("../sql/shared/domains.sql", requires = ["validate"]);
+extension_sql_file!("../sql/native/planner.sql", requires = ["domains"]);
+extension_sql_file!("../sql/native/convert.sql", requires = ["planner"]);
+extension_sql_file!("../sql/native/search.sql", requires = ["convert"]);
+extension_sql_file!("../sql/shared/comments.sql", requires = ["search"]);
+extension_sql_file!("../sql/native/locks.sql", requires = ["comments"]);
+extension_sql_file!("../sql/native/shape.sql", requires = ["locks"]);
+extension_sql_file!("../sql/native/adopt_gen_ulid.sql", requires = ["shape"]);
+extension_sql_file!("../sql/native/adopt_generator.sql", requires = ["adopt_gen_ulid"]);
+extension_sql_file!("../sql/shared/collation.sql", finalize);

@@ -4,12 +4,15 @@
 
 mod convert;
 mod generate;
+mod planner;
 mod search;
 mod validate;
 
 mod mint;
 mod report;
 
+#[allow(unsafe_code)]
+mod adopt;
 #[allow(unsafe_code)]
 mod call;
 #[allow(unsafe_code)]

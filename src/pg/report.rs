@@ -71,3 +71,8 @@ pub fn no_shared_memory(file: &str, cause: std::io::Error) -> ! {
             .set_hint("Restart the server, or make that file writable."),
     )
 }
+
+#[cold]
+pub fn not_allowed(message: &str) -> ! {
+    raise(report(ERRCODE_INSUFFICIENT_PRIVILEGE, message))
+}

@@ -1,0 +1,12 @@
+-- Warns if the database's collation does not sort bet UIDs by time.
+DO $$
+DECLARE
+    detail text;
+    hint text;
+BEGIN
+    PERFORM _bet_uid_bound('0000000000000000'::text, '00000000000000000000000000000000'::uuid);
+EXCEPTION WHEN collation_mismatch THEN
+    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
+    RAISE WARNING 'the database''s %', SQLERRM USING DETAIL = detail, HINT = hint;
+END
+$$;
