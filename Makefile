@@ -3,15 +3,14 @@ PG_CONFIG ?= $(shell { pg_config --version >/dev/null && echo pg_config || \
 	ls -rv /usr/lib/postgresql/*/bin/pg_config || echo pg_config; } 2>/dev/null | head -n 1)
 MAJORS ?= $(shell cat pgrx-config/majors)
 FUZZ_SECONDS ?= 600
-export PG_CONFIG DESTDIR MAJOR
+export PG_CONFIG DESTDIR MAJOR ONLY
 
 CARGO := scripts/cargo
 SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/fuzz/run)
 # Names a private server to the tests and the benchmark: that of PG_CONFIG, or one of MAJOR.
 ON_SERVER = BET_UID_BIN=$$(scripts/server $(MAJOR)) && export BET_UID_BIN &&
-WITH_TOOLS = { ! command -v apt-get >/dev/null || BET_UID_TOOLS=$$(scripts/unpack tools pgbouncer); } && export BET_UID_TOOLS &&
 
-.PHONY: all install uninstall demo psql test test-all soak fuzz bench lint package dist clean help
+.PHONY: all install uninstall demo psql test test-all test-asserts soak fuzz bench lint package dist clean help
 
 all: ## build for the server that PG_CONFIG names
 	@scripts/build
@@ -31,17 +30,19 @@ psql: ## open a prompt on a throwaway server
 	@scripts/psql
 
 test: ## run the tests; ONLY=name picks some, MAJOR=18 another server
-	@scripts/setup faketime locales dpkg-dev unzip
-	@$(ON_SERVER) $(WITH_TOOLS) $(CARGO) test --lib --test server -- $(ONLY)
+	@scripts/test
 
 test-all: ## run them on each of MAJORS, with pg_upgrade from the first
 	@scripts/setup
 	@BET_UID_OLD_BIN=$$(scripts/server $(firstword $(MAJORS))) && export BET_UID_OLD_BIN && \
 	for major in $(MAJORS); do echo "==> PostgreSQL $$major"; $(MAKE) test MAJOR=$$major || exit; done
 
-soak: ## check 100 million IDs for duplicates and order (minutes, 4 GB of memory)
+test-asserts: ## run them on a server built with --enable-cassert
+	@asserting=$$(scripts/assert-server) && PG_CONFIG=$$asserting scripts/test
+
+soak: ## check 100 million IDs from each generator, and a million random queries (4 GB of memory)
 	@scripts/setup
-	@$(ON_SERVER) $(CARGO) test --test server -- --include-ignored soak
+	@$(ON_SERVER) $(CARGO) test --test server -- --ignored
 
 fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
 	@tests/fuzz/run $(FUZZ_SECONDS)
@@ -68,4 +69,4 @@ clean: ## remove the builds and the private servers
 	@bash -c 'source scripts/common.sh && rm -rf target dist tests/fuzz/target "$$PRIVATE"'
 
 help: ## list these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile

@@ -26,6 +26,29 @@ pub fn folder(option: &str) -> PathBuf {
     run(Command::new(bin().join("pg_config")).arg(option)).into()
 }
 
+/// Lets `CREATE EXTENSION bet_uid VERSION 'frozen.0.1.0'` and its like run the released scripts, and
+/// returns their versions. They get an alias because today's script may bear the same version.
+pub fn offer_released() -> Vec<String> {
+    static OFFERED: std::sync::Once = std::sync::Once::new();
+    let scripts = fs::read_dir("sql/released").unwrap().map(|file| file.unwrap().path());
+    let versions: Vec<_> = scripts
+        .map(|it| it.file_stem().unwrap().to_str().unwrap().replace("bet_uid--", ""))
+        .collect();
+    OFFERED.call_once(|| {
+        let script =
+            |name: String| folder("--sharedir").join(format!("extension/bet_uid--{name}.sql"));
+        for version in &versions {
+            fs::copy(
+                format!("sql/released/bet_uid--{version}.sql"),
+                script(format!("frozen.{version}")),
+            )
+            .unwrap();
+            fs::write(script(format!("frozen.{version}--{version}")), "").unwrap();
+        }
+    });
+    versions
+}
+
 /// Runs a command that must succeed, and returns what it printed.
 #[track_caller]
 pub fn run(command: &mut Command) -> String {
@@ -67,6 +90,18 @@ impl Cluster {
     /// A running server on which the extension is yet to be created.
     pub fn bare(settings: &str) -> Self {
         Self::empty(bin()).initdb().configure(settings).start(&[])
+    }
+
+    /// Like [`Self::bare`], and it knows glibc's English, Danish and Czech.
+    pub fn with_locales(settings: &str) -> Option<Self> {
+        super::find_tool("/usr/share/i18n/locales/da_DK")?;
+        let cluster = Self::empty(bin()).initdb().configure(settings);
+        let locales = cluster.dir().to_owned();
+        for locale in ["en_US", "da_DK", "cs_CZ"] {
+            let output = locales.join(format!("{locale}.UTF-8"));
+            run(Command::new("localedef").args(["-f", "UTF-8", "-i", locale]).arg(output));
+        }
+        Some(cluster.start(&[("LOCPATH", locales.as_os_str())]))
     }
 
     pub fn empty(bin: PathBuf) -> Self {

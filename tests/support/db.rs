@@ -79,10 +79,20 @@ impl Db {
         wait_until(sql, || self.run(sql) == "t");
     }
 
-    /// The warnings since the last call.
+    /// The notices and warnings since the last call.
+    pub fn notices(&mut self) -> Vec<DbError> {
+        std::mem::take(&mut self.notices.lock().unwrap())
+    }
+
     pub fn warnings(&mut self) -> Vec<DbError> {
-        let mut notices = self.notices.lock().unwrap();
-        notices.drain(..).filter(|notice| notice.severity() == "WARNING").collect()
+        self.notices().into_iter().filter(|notice| notice.severity() == "WARNING").collect()
+    }
+
+    /// Runs the statements with which the hint of this error ends.
+    #[track_caller]
+    pub fn follow_hint(&mut self, sql: &str, sqlstate: &str) {
+        let error = self.fails(sql, sqlstate);
+        self.run(error.hint().expect("a hint").split_once(": ").expect("statements").1);
     }
 
     pub fn major(&mut self) -> i64 {

@@ -73,3 +73,14 @@ pub fn check(db: &mut Db, digest: &str) {
     );
     db.fails("INSERT INTO public.bets (id) VALUES ('bad')", "23514");
 }
+
+#[track_caller]
+pub fn assert_same_catalog(db: &mut Db, fresh: &mut Db) {
+    let [found, expected] = [db, fresh].map(|db| db.run(CATALOG));
+    let difference = found.lines().zip(expected.lines()).find(|(a, b)| a != b);
+    assert!(found == expected, "unlike a fresh install: {difference:?}");
+}
+
+/// The files of all tables and indexes, which change when one is rewritten.
+pub const FILES: &str =
+    "SELECT oid, relfilenode FROM pg_class WHERE relnamespace = 'public'::regnamespace ORDER BY 1";

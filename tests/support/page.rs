@@ -4,6 +4,11 @@
 //!   line only has to succeed.
 //! - `-- table: MODE, rewrite` or `…, no rewrite` before a statement is the strongest lock that it
 //!   takes on that table, and whether the table gets a new file.
+//! - `-- uses name` before a query is an index in its plan, once sequential scans are discouraged.
+//!
+//! Each block that has run is noted in the file that `BET_UID_RAN` names.
+
+use std::io::Write;
 
 use super::{Cluster, Db, run};
 
@@ -19,13 +24,25 @@ const LOCKS: [&str; 8] = [
     "ACCESS EXCLUSIVE",
 ];
 
-pub struct Page(pub String);
+/// The code blocks of a page, or of a part of one.
+#[derive(Clone)]
+pub struct Page(Vec<Block>);
+
+#[derive(Clone, Default)]
+struct Block {
+    /// The file and the line.
+    place: String,
+    heading: String,
+    language: String,
+    code: String,
+}
 
 #[derive(Default)]
 pub struct Statement {
     pub sql: String,
     shown: Vec<String>,
     claims: Vec<Claim>,
+    index: Option<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -37,28 +54,68 @@ struct Claim {
 
 impl Page {
     pub fn read(path: &str) -> Self {
-        Self(std::fs::read_to_string(path).unwrap())
+        Self::parse(path, &std::fs::read_to_string(path).unwrap())
+    }
+
+    pub fn parse(path: &str, text: &str) -> Self {
+        let (mut blocks, mut heading, mut open) = (Vec::<Block>::new(), "", false);
+        for (index, line) in text.lines().enumerate() {
+            if let Some(language) = line.trim().strip_prefix("```") {
+                open = !open;
+                let (place, heading) = (format!("{path}:{}", index + 1), heading.into());
+                blocks.extend(open.then(|| Block {
+                    place,
+                    heading,
+                    language: language.into(),
+                    code: "".into(),
+                }));
+            } else if open {
+                blocks.last_mut().unwrap().code += &format!("{line}\n");
+            } else {
+                heading = line.strip_prefix("## ").unwrap_or(heading);
+            }
+        }
+        Self(blocks)
+    }
+
+    /// A test's own SQL, checked like a page's.
+    pub fn of(sql: &str) -> Self {
+        Self::parse("", &format!("```sql\n{sql}\n```"))
     }
 
     pub fn section(&self, heading: &str) -> Self {
-        let (_, rest) = self.0.split_once(&format!("\n## {heading}\n")).expect(heading);
-        Self(rest.split("\n## ").next().unwrap().into())
+        let blocks: Vec<_> = self.0.iter().filter(|it| it.heading == heading).cloned().collect();
+        assert!(!blocks.is_empty(), "no code under {heading}");
+        Self(blocks)
+    }
+
+    pub fn without(&self, heading: &str) -> Self {
+        self.section(heading);
+        Self(self.0.iter().filter(|it| it.heading != heading).cloned().collect())
     }
 
     pub fn replace(&self, from: &str, to: &str) -> Self {
-        assert!(self.0.contains(from), "the page lacks {from}");
-        Self(self.0.replace(from, to))
+        assert!(self.0.iter().any(|it| it.code.contains(from)), "the page lacks {from}");
+        Self(
+            self.0
+                .iter()
+                .map(|it| Block { code: it.code.replace(from, to), ..it.clone() })
+                .collect(),
+        )
     }
 
     /// The first code block, and the rest.
     pub fn split(&self) -> (Self, Self) {
-        let (first, rest) = self.0.split_at(self.0.find("\n```\n").unwrap() + 5);
-        (Self(first.into()), Self(rest.into()))
+        (Self(self.0[..1].into()), Self(self.0[1..].into()))
     }
 
     pub fn blocks(&self, language: &str) -> Vec<&str> {
-        let fenced = self.0.split("```").skip(1).step_by(2);
-        fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+        self.0.iter().filter(|it| it.language == language).map(|it| &it.code[..]).collect()
+    }
+
+    /// Where the SQL blocks are.
+    pub fn places(&self) -> Vec<&str> {
+        self.0.iter().filter(|it| it.language == "sql").map(|it| &it.place[..]).collect()
     }
 
     pub fn statements(&self) -> Vec<Statement> {
@@ -66,6 +123,8 @@ impl Page {
         for line in self.blocks("sql").into_iter().flat_map(str::lines).map(str::trim) {
             if let Some(shown) = line.strip_prefix("--> ") {
                 statements.last_mut().unwrap().shown.push(shown.into());
+            } else if let Some(index) = line.strip_prefix("-- uses ") {
+                next.index = Some(index.into());
             } else if line.starts_with("--") && line.ends_with("rewrite") {
                 let (table, claim) = line[3..].split_once(": ").unwrap();
                 let (lock, rewrite) = claim.split_once(", ").unwrap();
@@ -85,9 +144,16 @@ impl Page {
 
     /// Runs in the `postgres` database, on one new connection.
     pub fn run(&self, cluster: &Cluster) {
-        let db = &mut cluster.connect();
+        self.run_in(cluster, &mut cluster.connect());
+    }
+
+    pub fn run_in(&self, cluster: &Cluster, db: &mut Db) {
         for statement in self.statements() {
             statement.check(cluster, db);
+        }
+        if let Some(log) = std::env::var_os("BET_UID_RAN") {
+            let mut log = std::fs::File::options().append(true).open(log).unwrap();
+            log.write_all((self.places().join("\n") + "\n").as_bytes()).unwrap();
         }
     }
 }
@@ -95,6 +161,15 @@ impl Page {
 impl Statement {
     fn check(&self, cluster: &Cluster, db: &mut Db) {
         let sql = self.sql.trim();
+        if let Some(index) = self.index.as_ref().filter(|_| super::is_native()) {
+            db.run("SET enable_seqscan = off; SET enable_sort = off");
+            let plan = db.expect_plan(sql, index);
+            assert!(
+                plan.contains("Index Cond") || !plan.contains("Filter") && !plan.contains("Sort "),
+                "{plan}"
+            );
+            db.run("RESET enable_seqscan; RESET enable_sort");
+        }
         if let Some(file) = sql.strip_prefix("\\i ") {
             db.run(&std::fs::read_to_string(file).unwrap());
         } else if sql.starts_with('\\') {

@@ -1,0 +1,99 @@
+//! An update from 0.1.0 while connections still have its library loaded.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::support::*;
+
+/// Has 0.1.0's library in place until it is dropped.
+struct OldLibrary(PathBuf);
+
+impl OldLibrary {
+    fn install() -> Option<Self> {
+        let old = find_tool(&std::env::var("BET_UID_OLD_LIBRARY").unwrap())?;
+        cluster::offer_released();
+        let library = cluster::folder("--pkglibdir").join("bet_uid.so");
+        fs::rename(&library, library.with_extension("current")).unwrap();
+        fs::copy(old, &library).unwrap();
+        Some(Self(library))
+    }
+}
+
+impl Drop for OldLibrary {
+    fn drop(&mut self) {
+        fs::rename(self.0.with_extension("current"), &self.0).unwrap();
+    }
+}
+
+#[test]
+fn an_update_fails_no_insert_and_rewrites_nothing() {
+    for settings in ["", "shared_preload_libraries = bet_uid"] {
+        let Some(old_library) = OldLibrary::install() else { return };
+        let cluster = Cluster::bare(settings);
+        let db = &mut cluster.connect();
+        db.run(
+            "CREATE SCHEMA ids; CREATE ROLE app; CREATE ROLE stranger;
+             GRANT USAGE ON SCHEMA ids TO PUBLIC;
+             CREATE FUNCTION ids.old() RETURNS uuid RETURN gen_random_uuid();
+             CREATE TABLE adopted (id uuid DEFAULT ids.old());
+             CREATE EXTENSION bet_uid SCHEMA ids VERSION 'frozen.0.1.0'; CALL ids.adopt_gen_ulid('ids.old()');
+             REVOKE ALL ON ALL ROUTINES IN SCHEMA ids FROM PUBLIC; GRANT ALL ON ALL ROUTINES IN SCHEMA ids TO app",
+        );
+        ledger::create(db);
+        db.run("GRANT ALL ON ALL TABLES IN SCHEMA public TO app");
+        let grants = format!(
+            "SELECT oid, proacl FROM pg_proc WHERE oid = ANY ('{}') ORDER BY 1",
+            db.run("SELECT array_agg(oid) FROM pg_proc WHERE pronamespace = 'ids'::regnamespace")
+        );
+        let before = [&grants, ledger::FILES].map(|sql| db.run(sql));
+
+        let write = "SET ROLE app; INSERT INTO public.bets DEFAULT VALUES; INSERT INTO public.adopted DEFAULT VALUES;
+            INSERT INTO public.events SELECT ids.gen_ulid() WHERE NOT EXISTS (
+                SELECT FROM public.events WHERE ids.ulid_time(id) > now() + interval '1 day')";
+        let mut new_writers = Vec::new();
+        let mut writers = writers::during(&cluster, &[write; 2], || {
+            drop(old_library);
+            // The update itself runs in a connection that has the old library.
+            new_writers = writers::during(&cluster, &[write; 2], || {
+                drop(db.run("ALTER EXTENSION bet_uid UPDATE"))
+            });
+        });
+        writers.append(&mut new_writers);
+        assert_eq!([&grants, ledger::FILES].map(|sql| db.run(sql)), before);
+        db.expect(
+            "SELECT count(DISTINCT id) FROM public.adopted",
+            &writers::total(&writers).to_string(),
+        );
+        db.fails("SET ROLE stranger; SELECT ids.gen_ulid()", "42501");
+
+        let ids: Vec<_> = (0..400)
+            .map(|turn| writers[turn % 4].0.run("SELECT ids.gen_monotonic_ulid()"))
+            .collect();
+        assert!(ids.is_sorted_by(|a, b| a < b));
+        for (writer, _) in &mut writers {
+            writer.expect("RESET ROLE; SELECT ids.is_ulid(ids.gen_ulid_text())", "t");
+            writer.expect_plan(
+                "SELECT * FROM public.events WHERE ids.ulid_time(id) = now()",
+                "Index Cond",
+            );
+        }
+        let pid = writers[0].0.run("SELECT pg_backend_pid()");
+        let maps = db.run(&format!("SELECT pg_read_file('/proc/{pid}/maps')"));
+        assert!(
+            maps.contains("bet_uid.so (deleted)"),
+            "the first writer never had the old library"
+        );
+    }
+}
+
+#[test]
+fn the_reference_of_0_1_0_gives_its_results_after_an_update() {
+    let Some(old_library) = OldLibrary::install() else { return };
+    let cluster = Cluster::bare("");
+    cluster.connect().run("CREATE EXTENSION bet_uid VERSION 'frozen.0.1.0'");
+    drop(old_library);
+    cluster.connect().run("ALTER EXTENSION bet_uid UPDATE");
+    let reference = run(Command::new("git").args(["show", "5087a9f:docs/reference.md"]));
+    Page::parse("0.1.0", &reference).run(&cluster);
+}
