@@ -64,7 +64,7 @@ fn a_validated_column_is_added_under_writes() {
     // The two shortcuts that the recipe warns of.
     for column in ["a bet_uid", "b uuid DEFAULT gen_ulid()"] {
         let claim = "-- bets: ACCESS EXCLUSIVE, rewrite";
-        Page(format!("```sql\n{claim}\nALTER TABLE bets ADD {column};\n```")).run(&cluster);
+        Page::of(&format!("{claim}\nALTER TABLE bets ADD {column};")).run(&cluster);
     }
 }
 
@@ -127,12 +127,49 @@ fn a_dirty_csv_loses_no_row() {
     let recipe = recipe("Import a dirty CSV file");
     let file = recipe.blocks("csv bets.csv")[0];
     let quoted = file.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect();
-    let with_bom = format!("\u{feff}{}", file.trim_end());
-    for spelling in [file.into(), file.replace('\n', "\r\n"), with_bom, quoted] {
-        let cluster = Cluster::new();
-        std::fs::write(cluster.dir().join("bets.csv"), spelling).unwrap();
+    let (_, headless) = file.split_once('\n').unwrap();
+    let cluster = Cluster::new();
+    let start = |file: &str| {
+        std::fs::write(cluster.dir().join("bets.csv"), file).unwrap();
+        let mut db = cluster.connect();
+        db.run("DROP TABLE IF EXISTS bets, import CASCADE");
+        db
+    };
+    for spelling in [
+        file.into(),
+        quoted,
+        file.replace('\n', "\r\n"),
+        file.replace(',', ";") + ";\n\n",
+        file.replace(',', "\t").replace("id\tstake", "ID\tStake"),
+        format!("\u{feff}{}", file.trim_end()),
+        format!("\u{feff}\n{headless}"),
+    ] {
+        let db = &mut start(&spelling);
         recipe.run(&cluster);
-        cluster.connect().expect("SELECT stake FROM bets ORDER BY id", "10\n20\n30");
+        db.expect("SELECT stake FROM bets ORDER BY id", "10\n20\n30");
+    }
+
+    let steps = recipe.statements();
+    let (book, earlier) = steps[..steps.len() - 1].split_last().unwrap();
+    let load = |file: &str| {
+        let db = start(file);
+        earlier.iter().for_each(|step| Page::of(&step.sql).run(&cluster));
+        db
+    };
+    for header in ["id,odds", "stake,id", "id,stake,odds", "Bets of May"] {
+        let db = &mut load(&format!("{header}\n{headless}"));
+        assert!(db.fails(&book.sql, "22P04").message().contains(header));
+    }
+    load(headless).expect(&format!("{} SELECT sum(stake) FROM bets", book.sql), "60");
+    for stake in
+        ["Infinity", "-5", "1e3", "1.234", "1,5", "\"1,234\"", "$5", "\"5\n0\"", "5,2.1", ""]
+    {
+        let db = &mut load(&format!("{BET},{stake}\n"));
+        let _refused_or_left = db.try_run(&book.sql);
+        db.expect(
+            "SELECT count(*), (SELECT bool_and(problem IS NOT NULL) FROM import_rows) FROM bets",
+            "0 | t",
+        );
     }
 }
 
