@@ -52,6 +52,7 @@ fn time_searches_reach_each_shards_index_as_documented() {
         shard.connect().run("CREATE INDEX bets_time ON bets (bet_uid_time(id)); ANALYZE");
     }
     let db = &mut parent.connect();
+    section("Time searches").run(&parent);
     let from_page = section("Time searches").statements();
     let within = |period| {
         format!("SELECT count(*) FROM bets WHERE bet_uid_within(id, '{SERVICE}', {period})")
@@ -64,7 +65,7 @@ fn time_searches_reach_each_shards_index_as_documented() {
         (&from_page[0].sql[..], "57", "bets_pkey"),
         (&from_page[1].sql, "0", "bets_pkey"),
         (&prepared("custom"), "57", "bets_pkey"),
-        (&prepared("generic"), "57", "Seq Scan on bets"),
+        (&prepared("generic"), "57", "bets_pkey"),
         (
             "SELECT count(*) FROM bets WHERE bet_uid_time(id) >= '2026-05-16 13:00+00'",
             "57",

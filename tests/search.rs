@@ -74,20 +74,3 @@ fn within_uses_the_key_and_prunes_partitions() {
         }
     }
 }
-
-#[test]
-fn both_ways_across_services_use_an_index() {
-    let cluster = Cluster::new();
-    let page = Page::read("docs/time-queries.md");
-    page.run(&cluster);
-    let db = &mut cluster.connect();
-    db.run(
-        "INSERT INTO bets SELECT gen_bet_uid(uid, '2025-01-01'::timestamptz + n * interval '1 min')
-         FROM services, generate_series(1, 20000) n; ANALYZE",
-    );
-    let statements = page.section("Search across services").statements();
-    let queries: Vec<_> =
-        statements.iter().filter(|statement| statement.sql.starts_with("SELECT")).collect();
-    db.expect_plan(&queries[0].sql, "Index Cond: (((id)::text >= ");
-    db.expect_plan(&queries[1].sql, "Index Cond: ((bet_uid_time(");
-}

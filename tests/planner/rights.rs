@@ -1,0 +1,109 @@
+//! Row security, security barriers and grants neither cost the key nor leak through it.
+
+use super::plans::{fill, reads_it_all, uses_the_key};
+use crate::support::*;
+
+const RECENT: &str = "bet_uid_time(id) > now() - interval '1 hour'";
+
+fn guarded(column: &str, policy: &str) -> (Cluster, Db) {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0\njit = off");
+    let mut db = cluster.connect();
+    fill(&mut db, column, "; CREATE INDEX ON t (id)");
+    db.run(&format!(
+        "CREATE VIEW barred WITH (security_barrier) AS SELECT * FROM t WHERE {policy};
+         ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING ({policy});
+         CREATE ROLE app; GRANT SELECT ON t, w, barred TO app;
+         CREATE FUNCTION leak(text) RETURNS boolean COST 0.0001 LANGUAGE plpgsql AS 'BEGIN RAISE NOTICE ''%'', $1; RETURN true; END';
+         SET ROLE app"
+    ));
+    (cluster, db)
+}
+
+#[test]
+fn a_policy_or_a_barrier_does_not_cost_the_key() {
+    let period = "(SELECT tstzrange(since, NULL) FROM w)";
+    let (_cluster, mut db) = guarded("uuid", "engine > 0");
+    for from in ["t", "barred"] {
+        uses_the_key(
+            &mut db,
+            &format!("SELECT * FROM {from} WHERE ulid_time(id) > now() - interval '1 hour'"),
+        );
+        uses_the_key(&mut db, &format!("SELECT * FROM {from} WHERE ulid_within(id, {period})"));
+    }
+    uses_the_key(&mut db, "SELECT max(ulid_time(id)) FROM t");
+
+    for column in ["bet_uid", "char(43) CHECK (is_bet_uid(id))"] {
+        let (_cluster, mut db) = guarded(column, "engine > 0");
+        for from in ["t", "barred"] {
+            uses_the_key(
+                &mut db,
+                &format!(
+                    "SELECT * FROM {from} WHERE bet_uid_service(id) = '{SERVICE}' AND {RECENT}"
+                ),
+            );
+            uses_the_key(
+                &mut db,
+                &format!("SELECT * FROM {from} WHERE bet_uid_within(id, '{SERVICE}', {period})"),
+            );
+            let lateral = format!(
+                "LATERAL (SELECT * FROM {from} WHERE bet_uid_service(id) = service AND {RECENT} OFFSET 0) s"
+            );
+            uses_the_key(&mut db, &format!("SELECT * FROM w, {lateral}"));
+        }
+        uses_the_key(
+            &mut db,
+            "SELECT * FROM w JOIN t ON bet_uid_within(id, service, (SELECT tstzrange(now() - interval '1 hour', NULL)))",
+        );
+        uses_the_key(
+            &mut db,
+            "SELECT * FROM w, LATERAL (SELECT * FROM t WHERE bet_uid_within(id, service, tstzrange(now() - interval '1 hour', NULL))) s",
+        );
+    }
+}
+
+#[test]
+fn a_policy_on_the_service_uses_the_key_and_still_runs_first() {
+    let (_cluster, mut db) =
+        guarded("bet_uid", "bet_uid_service(id) = current_setting('app.service')");
+    db.run(&format!("SET app.service = '{SERVICE}'"));
+    db.notices();
+    for from in ["t", "barred"] {
+        uses_the_key(&mut db, &format!("SELECT * FROM {from} WHERE {RECENT}"));
+        for plans in ["", "SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off;"] {
+            db.run(&format!("{plans} SELECT count(*) FROM {from} WHERE leak(id) AND {RECENT}"));
+            let seen = db.notices();
+            assert!(!seen.is_empty() && seen.iter().all(|it| it.message().starts_with(SERVICE)));
+        }
+    }
+}
+
+#[test]
+fn a_plan_names_services_only_to_a_user_who_may_read_them_all() {
+    let (_cluster, mut db) = guarded("bet_uid", "engine > 0");
+    db.run(&format!(
+        "RESET ROLE; CREATE VIEW open AS SELECT * FROM t WHERE engine > 0; GRANT SELECT ON open TO PUBLIC; CREATE ROLE stranger;
+         PREPARE q AS SELECT * FROM open WHERE {RECENT}"
+    ));
+    db.expect_plan("EXECUTE q", "1111111111111111");
+    for (role, query) in [
+        ("stranger", "EXECUTE q".into()),
+        ("app", format!("SELECT * FROM t WHERE {RECENT}")),
+        ("app", format!("SELECT * FROM barred WHERE {RECENT}")),
+    ] as [(&str, String); 3]
+    {
+        let plan = db.run(&format!("SET ROLE {role}; EXPLAIN {query}"));
+        assert!(!plan.contains("1111111111111111"), "{plan}");
+    }
+}
+
+#[test]
+fn a_missing_right_on_a_helper_costs_only_speed_and_one_on_the_decoder_still_counts() {
+    let (cluster, mut db) = guarded("uuid", "true");
+    let query = "SELECT * FROM t WHERE ulid_time(id) > now() - interval '1 hour'";
+    db.run(&format!("PREPARE q AS {query}"));
+    uses_the_key(&mut db, "EXECUTE q");
+    cluster.connect().run("REVOKE ALL ON FUNCTION _bet_uid_after FROM PUBLIC");
+    reads_it_all(&mut db, "EXECUTE q");
+    cluster.connect().run("GRANT ALL ON FUNCTION _bet_uid_after TO PUBLIC; REVOKE ALL ON FUNCTION ulid_time(uuid) FROM PUBLIC");
+    db.fails(query, "42501");
+}
