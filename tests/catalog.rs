@@ -14,7 +14,7 @@ fn the_public_functions_are_those_of_the_reference() {
     ));
     let mut declared: Vec<_> = declared.lines().collect();
 
-    let reference = Page::read("docs/reference.md").0;
+    let reference = read("docs/reference.md");
     let headings = reference.lines().filter(|line| line.starts_with("### ") && line.contains('→'));
     let mut documented: Vec<_> = headings
         .flat_map(|heading| heading.split('`').skip(1).step_by(2))
@@ -34,12 +34,12 @@ fn volatility_strictness_and_parallel_safety() {
     let cluster = Cluster::new();
     cluster.connect().expect(
         &format!(
-            "SELECT proname ~ '^gen_', proname ~ '_within$|^gen_bet_uid$', provolatile, proisstrict,
+            "SELECT proname ~ '^gen_', proname = 'gen_bet_uid', provolatile, proisstrict,
                     proparallel, prosecdef
-             FROM pg_proc JOIN {MEMBERS} m ON objid = oid WHERE prokind = 'f'
+             FROM pg_proc JOIN {MEMBERS} m ON objid = oid WHERE prokind = 'f' AND proname !~ '^_bet_uid_'
              GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2"
         ),
-        "f | f | i | t | s | f\nf | t | i | f | s | f\nt | f | v | t | s | f\nt | t | v | f | s | f",
+        "f | f | i | t | s | f\nt | f | v | t | s | f\nt | t | v | f | s | f",
     );
 }
 
@@ -70,10 +70,57 @@ fn null_in_gives_null_out() {
                 type::regtype), ', ' ORDER BY n))
          FROM pg_proc JOIN {MEMBERS} m ON objid = oid, generate_series(1, pronargs) absent,
               unnest(proargtypes) WITH ORDINALITY a (type, n)
-         WHERE prokind = 'f' AND (proname, absent) <> ('gen_bet_uid', 1) GROUP BY oid, proname, absent"
+         WHERE prokind = 'f' AND (proname !~ '^_bet_uid_' OR proname ~ '_ok$') AND (proname, absent) <> ('gen_bet_uid', 1) GROUP BY oid, proname, absent"
     ));
-    assert!(calls.lines().count() > 40);
+    assert!(calls.lines().count() > 35);
     for call in calls.lines() {
         db.expect(&format!("SELECT {call}"), "NULL");
     }
+}
+
+#[test]
+fn each_function_is_declared_with_the_types_of_its_rust_code() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    let functions = db.run(&format!(
+        "SELECT prosrc, replace(array_to_string(proargtypes::regtype[] || prorettype::regtype, ','), 'character', 'text')
+         FROM pg_proc JOIN {MEMBERS} m ON objid = oid WHERE probin IS NOT NULL"
+    ));
+    assert!(functions.lines().count() > 50);
+    for (symbol, declared) in functions.lines().filter_map(|line| line.split_once(" | ")) {
+        db.expect(
+            &format!(
+                "CREATE FUNCTION pg_temp.{symbol}() RETURNS text LANGUAGE c AS 'bet_uid', 'types_of_{symbol}';
+                 SELECT array_to_string(string_to_array(pg_temp.{symbol}(), ',')::regtype[], ',')"
+            ),
+            declared,
+        );
+    }
+}
+
+/// Every other function that takes a value can put it into an error.
+#[test]
+fn the_functions_that_never_raise_are_leakproof() {
+    let cluster = Cluster::new();
+    cluster.connect().expect(
+        &format!(
+            "SELECT string_agg(oid::regprocedure::text, ' ' ORDER BY proname) FROM pg_proc JOIN {MEMBERS} m ON objid = oid
+             WHERE proleakproof AND proname !~ '^_bet_uid_(.*_ok|after|before|first|last|instant|midnight|key|quiet_.*)$'"
+        ),
+        "bet_uid_inspect(text) is_bet_uid(text) is_service_uid(text) is_ulid(text) ulid_max(timestamp with time zone) \
+         ulid_min(timestamp with time zone) ulid_time(uuid) ulid_to_text(uuid) ulid_within(uuid,tstzrange)",
+    );
+}
+
+#[test]
+fn the_library_tells_its_name_and_version() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    if db.major() < 18 {
+        return skip("pg_get_loaded_modules(), which came with PostgreSQL 18");
+    }
+    db.expect(
+        "LOAD 'bet_uid'; SELECT module_name, version FROM pg_get_loaded_modules()",
+        &format!("bet_uid | {VERSION}"),
+    );
 }

@@ -1,7 +1,5 @@
 //! Collations that put the alphabet in another order.
 
-use std::process::Command;
-
 use crate::support::*;
 
 /// One ID for each pair of digits at the end of the time.
@@ -10,16 +8,6 @@ fn fill(db: &mut Db, column: &str) {
         "DROP TABLE IF EXISTS t; CREATE TABLE t (id {column} PRIMARY KEY);
          INSERT INTO t SELECT gen_bet_uid('{SERVICE}', to_timestamp(n / 1000.0)) FROM generate_series(0, 1023) n"
     ));
-}
-
-fn has_icu(db: &mut Db) -> bool {
-    let has_icu = db
-        .number("SELECT count(*) FROM pg_collation WHERE collprovider = 'i' AND collname ~ '^da'")
-        > 0;
-    if !has_icu {
-        skip("the ICU cases, as this server was built without ICU");
-    }
-    has_icu
 }
 
 fn search() -> String {
@@ -52,17 +40,7 @@ fn a_search_gives_the_right_rows_or_names_the_collation() {
 
 #[test]
 fn create_extension_warns_of_the_databases_collation() {
-    if find_tool("/usr/share/i18n/locales/da_DK").is_none() {
-        return;
-    }
-    let cluster = Cluster::empty(cluster::bin()).initdb();
-    let locales = cluster.dir().to_owned();
-    for locale in ["en_US", "da_DK", "cs_CZ"] {
-        let output = locales.join(format!("{locale}.UTF-8"));
-        run(Command::new("localedef").args(["-f", "UTF-8", "-i", locale]).arg(output));
-    }
-    let cluster = cluster.start(&[("LOCPATH", locales.as_os_str())]);
-
+    let Some(cluster) = Cluster::with_locales("") else { return };
     let mut cases = vec![("en_US.UTF-8", ""), ("da_DK.UTF-8", ""), ("cs_CZ.UTF-8", "")];
     if has_icu(&mut cluster.connect()) && cluster.connect().major() >= 15 {
         cases.push(("cs-CZ", "LOCALE_PROVIDER icu ICU_"));
@@ -82,5 +60,20 @@ fn create_extension_warns_of_the_databases_collation() {
             fill(db, "bet_uid COLLATE \"C\"");
         }
         db.expect(&search(), "400");
+    }
+}
+
+#[test]
+fn a_parallel_statement_names_the_databases_collation() {
+    let Some(cluster) = Cluster::with_locales("") else { return };
+    let db = &mut cluster.create_database("danish", "LOCALE 'da_DK.UTF-8'");
+    db.run("CREATE EXTENSION bet_uid");
+    fill(db, "bet_uid");
+    for leader in ["on", "off"] {
+        let copy = format!(
+            "{PARALLEL}; SET parallel_leader_participation = {leader};
+             CREATE TABLE copy AS SELECT * FROM t WHERE bet_uid_within(id, left(id, 16), '(,)')"
+        );
+        assert!(db.fails(&copy, "42P21").message().contains("da_DK"));
     }
 }

@@ -110,3 +110,55 @@ fn other_schemes_keep_their_layouts() {
         db.expect(&format!("SELECT ulid_from_{call}"), ulid);
     }
 }
+
+#[test]
+fn readers_skip_invisible_characters_at_the_ends() {
+    let cluster = Cluster::bare("");
+    for (encoding, blanks) in [
+        ("UTF8", "\u{feff}\u{a0}\u{2007}\u{202f}\u{200b}\u{200c}\u{200d}\u{2060}"),
+        ("LATIN1", "\u{a0}"),
+        ("WIN1252", "\u{a0}"),
+    ] {
+        let db =
+            &mut cluster.create_database(&encoding.to_lowercase(), &format!("ENCODING {encoding}"));
+        db.run("CREATE EXTENSION bet_uid");
+        for blank in blanks.chars() {
+            let [bet, uuid, ksuid] = [BET, UUID, "3DoE7A90j7kzcYr9GL2E5HbtGKl"]
+                .map(|id| format!("'{blank} {id}{blank}'"));
+            db.expect(
+                &format!(
+                    "SELECT bet_uid_time({bet}), ulid_from_text({uuid}), ulid_from_ksuid({ksuid}), is_bet_uid({bet}),
+                            bet_uid_inspect({bet}) - 'message'"
+                ),
+                &format!(
+                    r#"{TIME} | {UUID} | 019e3113-f4e0-0011-2233-445566778899 | f | {{"valid": false, "problem": "character", "position": 1, "normalized": "{BET}"}}"#
+                ),
+            );
+        }
+    }
+}
+
+#[test]
+fn a_ulid_reader_takes_exactly_the_spellings_of_the_uuid_type_and_a_urn() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    let hex = UUID.replace('-', "");
+    let mut spellings =
+        vec![hex.to_uppercase(), format!("{{{UUID}"), format!("{UUID}}}"), format!("{hex}0")];
+    spellings.extend((0..=32).map(|at| format!("{}-{}", &hex[..at], &hex[at..])));
+    spellings.extend((0..128).map(|hyphens: u32| {
+        let group = |at: usize| {
+            format!("{}{}", &hex[4 * at..4 * at + 4], if hyphens >> at & 1 == 1 { "-" } else { "" })
+        };
+        (0..8).map(group).collect()
+    }));
+    for spelling in spellings.iter().flat_map(|it| [it.clone(), format!("{{{it}}}")]) {
+        let [ours, theirs] = ["ulid_from_text", "uuid"]
+            .map(|read| db.try_run(&format!("SELECT {read}('{spelling}')")).ok());
+        assert_eq!(ours, theirs, "{spelling}");
+    }
+    db.expect(
+        &format!("SELECT ulid_time('urn:uuid:{UUID}'), ulid_from_text('URN:UUID:{hex}')"),
+        &format!("{TIME} | {UUID}"),
+    );
+}

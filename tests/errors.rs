@@ -35,6 +35,11 @@ bet_uid_time(replace(B, '-', ':')) | 22P02 | separator \":\" at position 17
 bet_uid_time(replace(B, '-0', '-8')) | 22P02 | \"8\" at position 18 overflows
 bet_uid_time(replace(B, 'k', 'u')) | 22P02 | character \"u\" at position 20
 bet_uid_time('%s%n' || chr(27)) | 22P02 | \"%s%n\\x1b\"
+bet_uid_time(replace(B, '-', '–')) | 22P02 | U+2013 (en dash) at position 17
+bet_uid_time(chr(65279) || replace(B, 'x', 'х')) | 22P02 | U+0445 at position 15
+bet_uid_time('bet_' || B) | 22P02 | HINT: A prefix stands before the bet UID
+ulid_time('user_' || right(B, 26)) | 22P02 | HINT: A prefix stands before the ULID
+ulid_time(translate(U::text, 'f-', 'g')) | 22P02 | character \"g\" at position 9
 ulid_time(B) | 22P02 | HINT: This is a bet UID
 ulid_from_text(repeat('8', 26)) | 22P02 | position 1 overflows
 ulid_from_text(replace(U::text, 'f', 'g')) | 22P02 | character \"g\" at position 10
@@ -45,7 +50,7 @@ gen_ulid('10889-08-02 05:31:50.656+00') | 22008 | too late
 gen_ulid('-infinity') | 22008 | too early
 gen_bet_uid(S, 'infinity') | 22008 | too late
 ulid_from_uuid('00000000-0000-1000-8000-000000000000') | 22008 | too early
-ulid_from_uuid(gen_random_uuid()) | 22023 | HINT: Give the row a new ID
+ulid_from_uuid(gen_random_uuid()) | 22023 | HINT: A ULID needs no conversion. For a random UUID, give the row a new ID
 ulid_from_uuid('2f538402-512f-11f1-cabc-0123456789ab') | 22023 | no time in it
 ulid_from_snowflake(-1, 'epoch') | 22023 | negative
 ulid_from_snowflake(1, 'epoch', 64) | 22023 | shift
@@ -73,9 +78,13 @@ fn each_mistake_has_its_sqlstate_and_cause() {
 #[test]
 fn other_encodings_get_the_same_errors() {
     let cluster = Cluster::bare("");
-    for (encoding, letter) in
-        [("UTF8", "c3a9"), ("LATIN1", "e9"), ("SQL_ASCII", "ff"), ("EUC_JP", "a4a2")]
-    {
+    for (encoding, letter, name) in [
+        ("UTF8", "c3a9", "U+00E9"),
+        ("LATIN1", "e9", "U+00E9"),
+        ("WIN1252", "96", r#""\x96""#),
+        ("SQL_ASCII", "ff", r#""\xff""#),
+        ("EUC_JP", "a4a2", r#""\xa4\xa2""#),
+    ] {
         let db =
             &mut cluster.create_database(&encoding.to_lowercase(), &format!("ENCODING {encoding}"));
         db.run("CREATE EXTENSION bet_uid");
@@ -88,7 +97,7 @@ fn other_encodings_get_the_same_errors() {
                 format!("rpad('00' || convert_from('\\x{letter}', '{encoding}'), {length}, '0')");
             for function in RAISING {
                 let error = db.fails(&format!("SELECT {function}({id})"), "22P02");
-                let detail = format!("Invalid character \"\\x{}\" at position 3.", &letter[..2]);
+                let detail = format!("Invalid character {name} at position 3.");
                 assert_eq!(error.detail(), Some(&detail[..]));
                 assert!(error.message().is_ascii() && error.message().len() < 100);
             }

@@ -50,10 +50,32 @@ fn a_cancel_or_a_timeout_ends_a_generation_and_leaves_nothing_held() {
     }
 }
 
+/// Whether an overflow of the lock table leaves room for us depends on the sizes of things.
+fn without_spare_memory(mut cluster: Cluster, connections: &mut u32) -> Cluster {
+    loop {
+        assert!(*connections < 400, "every overflow left some memory");
+        cluster.stop("fast");
+        cluster = cluster.configure(&format!("max_connections = {connections}")).start(&[]);
+        let db = &mut cluster.connect();
+        db.fails("SELECT pg_advisory_xact_lock(generate_series(1, 10000000))", "53200");
+        if db.number("SELECT size FROM pg_shmem_allocations WHERE name IS NULL") < 128 {
+            return cluster;
+        }
+        *connections += 1;
+    }
+}
+
 #[test]
-fn the_first_monotonic_id_comes_after_the_lock_table_has_overflowed() {
-    let cluster = Cluster::new();
-    let db = &mut cluster.connect();
-    db.fails("SELECT pg_advisory_xact_lock(generate_series(1, 10000000))", "53200");
-    db.expect("SELECT gen_monotonic_ulid() < gen_monotonic_ulid()", "t");
+fn the_first_monotonic_id_comes_after_the_lock_table_has_taken_all_spare_memory() {
+    let (mut cluster, mut connections) = (Cluster::with("shared_buffers = 1MB"), 10);
+    // The second start finds the first's stale segment handle.
+    for _ in 0..2 {
+        cluster = without_spare_memory(cluster, &mut connections);
+        let first = cluster.connect().run("SELECT gen_monotonic_ulid()");
+        let mut both = [cluster.connect(), cluster.connect()];
+        let ids = (0..1000).map(|turn| both[turn % 2].run("SELECT gen_monotonic_ulid()"));
+        assert!([first].into_iter().chain(ids).is_sorted_by(|a, b| a < b));
+        both[0].expect("SELECT count(*) FROM pg_shmem_allocations WHERE name ~ 'bet_uid'", "0");
+        both[0].fails("SET statement_timeout = '10ms'; SELECT pg_sleep(60)", "57014");
+    }
 }

@@ -31,12 +31,17 @@ fn pg_upgrade_keeps_everything() {
     let old_bin = std::env::var_os("BET_UID_OLD_BIN").map_or_else(cluster::bin, Into::into);
     let mut old = Cluster::empty(old_bin.clone()).initdb().start(&[]);
     let digest = fill(&old);
+    old.connect().run(
+        "CREATE FUNCTION mine() RETURNS text RETURN lower(ids.gen_ulid_text()); CALL ids.adopt_generator('mine()')",
+    );
     old.stop("fast");
     let new = Cluster::empty(cluster::bin()).initdb();
     let mut upgrade = new.command("pg_upgrade");
     upgrade.arg("-b").arg(old_bin).arg("-d").arg(old.dir().join("data"));
     run(upgrade.arg("-B").arg(cluster::bin()).arg("-D").arg(new.dir().join("data")));
-    ledger::check(&mut new.start(&[]).connect(), &digest);
+    let new = new.start(&[]);
+    new.connect().expect_plan("VERBOSE SELECT mine()", "_bet_uid_gen_lowercase()");
+    ledger::check(&mut new.connect(), &digest);
 }
 
 #[test]

@@ -4,8 +4,6 @@ use std::fs;
 
 use crate::support::*;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
 #[test]
 fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
     let private = cluster::bin().display().to_string();
