@@ -23,7 +23,7 @@ BEGIN
     extension := (SELECT oid FROM pg_extension WHERE extname = 'bet_uid');
     members := ARRAY(SELECT objid FROM pg_depend
                      WHERE (refclassid, refobjid, deptype) = ('pg_extension'::regclass, extension, 'e'));
-    SELECT string_to_array(substring(pg_get_function_sqlbody(oid) FROM '\d+\.\d+\.\d+'), '.') INTO sql_edition
+    SELECT string_to_array(substring(pg_get_function_sqlbody(oid) FROM '[0-9]+[.][0-9]+[.][0-9]+'), '.') INTO sql_edition
     FROM pg_proc WHERE (pronamespace, proname) = (home, '_bet_uid_sql_edition') AND oid <> ALL (members);
     IF sql_edition IS NOT NULL AND extension IS NOT NULL THEN
         RAISE duplicate_object USING
@@ -45,16 +45,19 @@ BEGIN
             _bet_uid_characters_ok(text) _bet_uid_range_ok(text) _bet_uid_service_length_ok(text)
             _bet_uid_service_case_ok(text) _bet_uid_service_characters_ok(text) _bet_uid_first(tstzrange)
             _bet_uid_last(tstzrange) _bet_uid_bound(text,uuid) _bet_uid_lock_writers(regprocedure)'),
-        ('{0,2,0}', 'gen_ulid_text() gen_ulid_v7() adopt_generator(regprocedure) _bet_uid_gen_lowercase()
-            _bet_uid_support(internal) _bet_uid_after(timestamptz,bool) _bet_uid_before(timestamptz,bool)
-            _bet_uid_instant(timestamp) _bet_uid_midnight(date) _bet_uid_key(text,uuid)
-            _bet_uid_quiet_time(text) _bet_uid_quiet_service(text) _bet_uid_lock(oid,bool)
-            _bet_uid_lock_tables(_regclass) _bet_uid_sample(oid) _bet_uid_shape(regprocedure,text)
-            _bet_uid_run(text,text) _bet_uid_adopt_gen_ulid(regprocedure,text)
-            _bet_uid_add_member(regprocedure,text) _bet_uid_adopt_generator(regprocedure,text)')
+        ('{0,2,0}', 'gen_ulid_text() gen_ulid_v7() adopt_generator(regprocedure)
+            bet_uid_within(%s,text,tstzrange) _bet_uid_gen_lowercase() _bet_uid_support(internal)
+            _bet_uid_after(timestamptz,bool) _bet_uid_before(timestamptz,bool) _bet_uid_instant(timestamp)
+            _bet_uid_midnight(date) _bet_uid_key(text,uuid) _bet_uid_quiet_time(text)
+            _bet_uid_quiet_service(text) _bet_uid_lock(oid,bool) _bet_uid_lock_tables(_regclass)
+            _bet_uid_sample(oid) _bet_uid_shape(regprocedure,text) _bet_uid_run(text,text)
+            _bet_uid_adopt_gen_ulid(regprocedure,text) _bet_uid_add_member(regprocedure,text)
+            _bet_uid_adopt_generator(regprocedure,text) _bet_uid_ulid(numeric,text) _bet_uid_ms(timestamptz)
+            _bet_uid_decode(text) _bet_uid_sql_edition() _bet_uid_raise(text,text)
+            _bet_uid_scan(text,text,bool,bool) _bet_uid_ends(tstzrange) _bet_uid_ordered(text)')
     ), wanted AS (
         SELECT part[1] AS name, string_to_array(part[2], ',')::regtype[]::oid[] AS types
-        FROM released, regexp_matches(signatures, '(\w+)\(([\w,]*)\)', 'g') AS part
+        FROM released, regexp_matches(signatures, '([a-z0-9_]+)[(]([a-z0-9_,]*)[)]', 'g') AS part
         WHERE (version <= sql_edition) IS NOT TRUE
     ), named AS (
         SELECT wanted.*, p.oid, pronargs, pronargdefaults, prorettype,
