@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::support::*;
 
-fn ids(db: &mut Db, sql: &str) -> Vec<u128> {
+pub fn ids(db: &mut Db, sql: &str) -> Vec<u128> {
     db.run(sql).lines().map(|id| u128::from_str_radix(&id.replace('-', ""), 16).unwrap()).collect()
 }
 
@@ -15,7 +15,7 @@ fn steps(ids: &[u128]) -> Vec<u128> {
 }
 
 /// Seven standard deviations: a fair bit fails once in 10^11 runs.
-fn assert_unbiased(values: &[u128], bits: u32) {
+pub fn assert_unbiased(values: &[u128], bits: u32) {
     assert!(values.len() >= 2000);
     let count = values.len() as f64;
     for bit in 0..bits {

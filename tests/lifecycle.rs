@@ -47,17 +47,7 @@ fn pg_upgrade_keeps_everything() {
 #[test]
 fn a_streaming_replica_is_read_and_promoted() {
     let mut primary = Cluster::bare("");
-    let replica = Cluster::empty(cluster::bin());
-    run(replica.command("pg_basebackup").args([
-        "-RN",
-        "-c",
-        "fast",
-        "-D",
-        "data",
-        "-d",
-        &primary.conninfo(),
-    ]));
-    let replica = replica.start(&[]);
+    let replica = Cluster::replica_of(&primary);
     let digest = fill(&primary);
     let db = &mut replica.connect();
     db.wait_for("SELECT to_regclass('may') IS NOT NULL");

@@ -1,6 +1,6 @@
-//! Tests against real throwaway servers, one module a topic. `make test` provides the server.
+//! Tests of the native edition against real throwaway servers, one module a topic. `make test` provides the server.
 
-#[allow(unused, reason = "the tests that run alone use the rest")]
+#[allow(unused, reason = "the other tests use the rest")]
 mod support;
 
 mod adopt;
@@ -8,20 +8,13 @@ mod adopt_generator;
 mod adopt_locks;
 mod catalog;
 mod clock;
-mod collations;
-mod convert;
-mod docs;
-mod domains;
-mod errors;
 mod faults;
 mod generators;
 mod install;
 mod lifecycle;
 mod packages;
 mod planner;
-mod recipes;
-mod scaling;
-mod search;
+mod portable;
 mod security;
 mod setup;
 mod soak;

@@ -4,12 +4,14 @@ use std::fs;
 
 use crate::support::*;
 
-#[test]
-fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
+/// A folder with the packages in `out`, the tarball's files in `unpacked`, and a copy of the server in
+/// `root`; and where that server's programs are within it.
+fn packaged() -> Option<(tempfile::TempDir, String)> {
     let private = cluster::bin().display().to_string();
     let Some((prefix, bin)) = private.find("/usr/lib/postgresql/").map(|at| private.split_at(at))
     else {
-        return skip("this server is not in Debian's layout");
+        skip("this server is not in Debian's layout");
+        return None;
     };
     let dir = scratch();
     shell(
@@ -17,9 +19,15 @@ fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
         &format!(
             "scripts/package $DIR/out; cd $DIR/out; sha256sum --check --strict *.sha256
              mkdir $DIR/root $DIR/unpacked; tar xf *.tar.gz -C $DIR/unpacked --strip-components 1
-             cd {prefix}; cp -R --parents usr/lib usr/share $DIR/root"
+             cd {prefix}; cp -R --parents usr/lib usr/share $DIR/root; find $DIR/root -name 'bet_uid*' -delete"
         ),
     );
+    Some((dir, bin.into()))
+}
+
+#[test]
+fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
+    let Some((dir, bin)) = packaged() else { return };
     let target = format!("PG_CONFIG=$DIR/root{bin}/pg_config");
     let major = bin.split('/').nth(4).unwrap();
     let fields = shell(&dir, "dpkg-deb -f $DIR/out/*.deb Package Version Depends");
@@ -35,13 +43,33 @@ fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
             "make install DESTDIR=$DIR/staged PG_CONFIG=$(scripts/find-postgres); cp -R $(find $DIR/staged -name usr) $DIR/root"
         ),
     ] {
-        shell(&dir, &format!("make uninstall {target}"));
+        shell(&dir, &format!("make uninstall {target}; rm -rf $DIR/root/usr/share/doc"));
         assert_eq!(shell(&dir, "find $DIR/root -name 'bet_uid*'"), "");
         let cluster = Cluster::empty(dir.path().join(format!("root{bin}"))).initdb().start(&[]);
         assert!(cluster.connect().try_run("CREATE EXTENSION bet_uid").is_err());
         shell(&dir, install);
         Page::read("README.md").run(&cluster);
+        let server = format!("PGHOST={} PGPORT=5432 PGUSER=postgres", cluster.dir().display());
+        assert!(
+            shell(&dir, &format!("{server} make installcheck {target}")).contains("bet_uid works")
+        );
     }
+    let listed = shell(
+        &dir,
+        "dpkg-deb -c $DIR/out/*.deb | grep -o '[^ ]*$' | sed 's/.gz$//'; tar tf $DIR/out/*.tar.gz",
+    );
+    for file in
+        ["sql/plpgsql_gen_ulid.sql", "portable/to_native.sql", "docs/reference.md", "NOTICES"]
+    {
+        assert_eq!(listed.lines().filter(|line| line.ends_with(file)).count(), 2, "{file}");
+    }
+    let notices = shell(&dir, "cat $DIR/unpacked/doc/NOTICES");
+    assert!(
+        ["== pgrx v", "== chacha20 v", "Permission is hereby granted"]
+            .iter()
+            .all(|it| notices.contains(it))
+    );
+
     let mismatch = format!("echo 13 > $DIR/unpacked/major; ! {target} $DIR/unpacked/install 2>&1");
     assert!(shell(&dir, &mismatch).contains("this build is for PostgreSQL 13"));
 }
@@ -61,4 +89,36 @@ fn the_source_archive_describes_itself() {
     for file in [&extension["file"], &extension["docfile"]] {
         assert!(root.join(file.as_str().unwrap()).exists(), "{file}");
     }
+}
+
+#[test]
+#[ignore = "make test-packages runs it"]
+fn lintian_finds_no_error_but_the_missing_address() {
+    let Some((dir, _)) = packaged() else { return };
+    let report =
+        shell(&dir, "lintian --allow-root --fail-on none --tag-display-limit 0 $DIR/out/*.deb");
+    let errors: Vec<_> = report.lines().filter(|line| line.starts_with("E:")).collect();
+    assert!(
+        !errors.is_empty()
+            && errors.iter().all(|it| it.contains("bet_uid developers") || it.contains("contact")),
+        "{report}"
+    );
+}
+
+#[test]
+#[ignore = "make test-packages runs it"]
+fn the_pgxn_client_installs_checks_and_loads_the_archive() {
+    let Some((dir, bin)) = packaged() else { return };
+    let cluster = Cluster::empty(dir.path().join(format!("root{bin}"))).initdb().start(&[]);
+    let server = format!("-h {} -p 5432 -U postgres -d postgres", cluster.dir().display());
+    let output = shell(
+        &dir,
+        &format!(
+            "archive=$(scripts/dist $DIR/out); unset MAJOR; cd $DIR
+             pgxn() {{ command pgxn $1 --pg_config $DIR/root{bin}/pg_config \"${{@:2}}\" $archive; }}
+             pgxn install --nosudo; pgxn check {server}; pgxn load {server}"
+        ),
+    );
+    assert!(output.contains("bet_uid works"), "{output}");
+    cluster.connect().expect("SELECT gen_ulid() < gen_ulid()", "t");
 }

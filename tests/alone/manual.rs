@@ -2,10 +2,11 @@ use crate::support::*;
 
 #[test]
 fn every_sql_block_of_the_manual_ran() {
-    if std::env::var("ONLY").is_ok_and(|only| !only.is_empty()) {
+    let ran = read(&std::env::var("BET_UID_RAN").unwrap());
+    if std::env::var("ONLY").is_ok_and(|only| !only.is_empty()) || ran.contains("a tool is missing")
+    {
         return skip("only some tests ran");
     }
-    let ran = read(&std::env::var("BET_UID_RAN").unwrap());
     let docs =
         std::fs::read_dir("docs").unwrap().map(|file| file.unwrap().path().display().to_string());
     let pages = docs

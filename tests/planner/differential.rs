@@ -56,6 +56,8 @@ fn agree(sql: &str, on: &Outcome, off: &Outcome) -> Result<(), String> {
     };
     match (on, off) {
         (Ok(on), Ok(off)) if on == off => Ok(()),
+        // An UPDATE met a bad row under a CHECK that is NOT VALID.
+        (Err(on), Err(off)) if on.starts_with("23514") && off.starts_with("23514") => Ok(()),
         _ if expected(on) && (off.is_ok() || expected(off)) || on.is_ok() && expected(off) => {
             Ok(())
         }
@@ -185,7 +187,10 @@ fn six_thousand_queries_give_the_same_rows() {
 #[test]
 #[ignore = "make soak runs it"]
 fn a_million_queries_give_the_same_rows() {
-    the_rows_never_change(0..10_000);
+    std::thread::scope(|scope| {
+        scope.spawn(|| the_rows_never_change(0..5000));
+        the_rows_never_change(5000..10_000);
+    });
 }
 
 #[test]

@@ -303,8 +303,3 @@ fn other_extensions_hooks_still_run() {
     db.run("SET bet_uid.planner_support = off");
     reads_it_all(db, &query);
 }
-
-#[test]
-fn the_manual_runs() {
-    Page::read("docs/time-queries.md").run(&Cluster::new());
-}

@@ -71,6 +71,7 @@ pub fn wait_until(what: &str, mut ready: impl FnMut() -> bool) {
 pub struct Cluster {
     bin: PathBuf,
     dir: TempDir,
+    port: u16,
     server: Option<Child>,
 }
 
@@ -104,6 +105,29 @@ impl Cluster {
         Some(cluster.start(&[("LOCPATH", locales.as_os_str())]))
     }
 
+    /// Like [`Self::bare`], and also on a free port of 127.0.0.1.
+    pub fn on_loopback() -> Self {
+        let mut cluster = Self::empty(bin()).initdb();
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        cluster.port = port;
+        cluster.configure(&format!("listen_addresses = '127.0.0.1'\nport = {port}")).start(&[])
+    }
+
+    /// A running streaming replica.
+    pub fn replica_of(primary: &Self) -> Self {
+        let replica = Self::empty(bin());
+        run(replica.command("pg_basebackup").args([
+            "-RN",
+            "-c",
+            "fast",
+            "-D",
+            "data",
+            "-d",
+            &primary.conninfo(),
+        ]));
+        replica.start(&[])
+    }
+
     pub fn empty(bin: PathBuf) -> Self {
         // Not TMPDIR, which may be closed to `NOBODY` or too long for a socket's path.
         let dir = tempfile::Builder::new().prefix("bet_uid.").tempdir_in("/tmp").unwrap();
@@ -111,7 +135,7 @@ impl Cluster {
         if dir.path().metadata().unwrap().uid() == 0 {
             chown(&dir, Some(NOBODY), Some(NOBODY)).unwrap();
         }
-        Self { bin, dir, server: None }
+        Self { bin, dir, port: 5432, server: None }
     }
 
     pub fn initdb(self) -> Self {
@@ -150,6 +174,10 @@ impl Cluster {
         self.dir.path()
     }
 
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.dir().join("log")).unwrap_or_default()).into()
     }
@@ -160,12 +188,15 @@ impl Cluster {
         let owner = self.dir().metadata().unwrap();
         command.uid(owner.uid()).gid(owner.gid()).current_dir(self.dir()).env_clear();
         command.env("PATH", "/usr/bin:/bin").env("PGDATA", self.dir().join("data"));
-        command.env("PGHOST", self.dir()).env("PGPORT", "5432").env("PGUSER", "postgres");
+        command
+            .env("PGHOST", self.dir())
+            .env("PGPORT", self.port.to_string())
+            .env("PGUSER", "postgres");
         command
     }
 
     pub fn conninfo(&self) -> String {
-        format!("host={} port=5432 user=postgres dbname=postgres", self.dir().display())
+        format!("host={} port={} user=postgres dbname=postgres", self.dir().display(), self.port)
     }
 
     pub fn connect(&self) -> Db {

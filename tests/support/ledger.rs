@@ -33,7 +33,7 @@ pub fn create(db: &mut Db) -> String {
          CREATE INDEX ON public.bets (ids.bet_uid_time(id));
          CREATE INDEX ON public.bets (at) WHERE ids.bet_uid_within(id, 'wp9dvdgp4wfqmxq4', '[2026-05-20,)');
          CREATE TABLE public.events (id uuid PRIMARY KEY DEFAULT ids.gen_ulid(),
-             serial uuid DEFAULT ids.gen_monotonic_ulid()) PARTITION BY RANGE (id);
+             serial uuid DEFAULT ids.gen_ulid()) PARTITION BY RANGE (id);
          CREATE TABLE public.early PARTITION OF public.events FOR VALUES FROM (MINVALUE) TO (ids.ulid_min('2026-06-01'));
          CREATE TABLE public.late PARTITION OF public.events DEFAULT;
          INSERT INTO public.bets (id)
@@ -43,6 +43,9 @@ pub fn create(db: &mut Db) -> String {
          CREATE MATERIALIZED VIEW public.may AS SELECT id, ids.ulid_to_text(id) FROM public.events
              WHERE ids.ulid_within(id, '[2026-05-01,2026-06-01)')",
     );
+    if db.run("SELECT to_regproc('ids._bet_uid_sql_edition')") == "NULL" {
+        db.run("CREATE TABLE public.counted (id uuid DEFAULT ids.gen_monotonic_ulid())");
+    }
     db.run(CONTENTS)
 }
 
@@ -53,7 +56,7 @@ pub fn check_readable(db: &mut Db, digest: &str) {
         "SELECT count(*) FROM public.bets WHERE ids.bet_uid_within(id, service, '(,2026-06-01)')",
         "743",
     );
-    db.expect("SELECT ids.gen_ulid() < ids.gen_ulid(), ids.gen_monotonic_ulid() < ids.gen_monotonic_ulid()", "t | t");
+    db.expect("SELECT ids.ulid_time(ids.gen_ulid()) >= date_trunc('second', now())", "t");
 }
 
 /// The rows are whole, the indexes agree with them, and the DEFAULTs and constraints work.
@@ -71,6 +74,9 @@ pub fn check(db: &mut Db, digest: &str) {
         "INSERT INTO public.events DEFAULT VALUES RETURNING tableoid::regclass",
         "public.late",
     );
+    if db.run("SELECT to_regclass('public.counted') IS NOT NULL AND to_regproc('ids._bet_uid_sql_edition') IS NULL") == "t" {
+        db.run("INSERT INTO public.counted DEFAULT VALUES");
+    }
     db.fails("INSERT INTO public.bets (id) VALUES ('bad')", "23514");
 }
 

@@ -4,6 +4,7 @@ mod db;
 mod dice;
 pub mod ledger;
 pub mod page;
+pub mod portable;
 mod tools;
 pub mod writers;
 

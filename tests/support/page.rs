@@ -5,10 +5,9 @@
 //! - `-- table: MODE, rewrite` or `…, no rewrite` before a statement is the strongest lock that it
 //!   takes on that table, and whether the table gets a new file.
 //! - `-- uses name` before a query is an index in its plan, once sequential scans are discouraged.
+//! - `-- native only` before a statement skips it on the SQL edition, whose errors also lack hints.
 //!
 //! Each block that has run is noted in the file that `BET_UID_RAN` names.
-
-use std::io::Write;
 
 use super::{Cluster, Db, run};
 
@@ -43,6 +42,7 @@ pub struct Statement {
     shown: Vec<String>,
     claims: Vec<Claim>,
     index: Option<String>,
+    native_only: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -122,7 +122,10 @@ impl Page {
         let (mut statements, mut next) = (Vec::<Statement>::new(), Statement::default());
         for line in self.blocks("sql").into_iter().flat_map(str::lines).map(str::trim) {
             if let Some(shown) = line.strip_prefix("--> ") {
-                statements.last_mut().unwrap().shown.push(shown.into());
+                let applies = super::is_native() || !shown.starts_with("HINT");
+                statements.last_mut().unwrap().shown.extend(applies.then(|| shown.into()));
+            } else if line == "-- native only" {
+                next.native_only = true;
             } else if let Some(index) = line.strip_prefix("-- uses ") {
                 next.index = Some(index.into());
             } else if line.starts_with("--") && line.ends_with("rewrite") {
@@ -151,17 +154,19 @@ impl Page {
         for statement in self.statements() {
             statement.check(cluster, db);
         }
-        if let Some(log) = std::env::var_os("BET_UID_RAN") {
-            let mut log = std::fs::File::options().append(true).open(log).unwrap();
-            log.write_all((self.places().join("\n") + "\n").as_bytes()).unwrap();
-        }
+        super::tools::note_in_run(&self.places().join("\n"));
     }
 }
 
 impl Statement {
     fn check(&self, cluster: &Cluster, db: &mut Db) {
         let sql = self.sql.trim();
-        if let Some(index) = self.index.as_ref().filter(|_| super::is_native()) {
+        if self.native_only && !super::is_native() {
+            return;
+        }
+        if let Some(index) =
+            self.index.as_ref().filter(|_| super::is_native() || sql.contains("_within("))
+        {
             db.run("SET enable_seqscan = off; SET enable_sort = off");
             let plan = db.expect_plan(sql, index);
             assert!(

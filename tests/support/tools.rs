@@ -15,6 +15,14 @@ pub fn skip(reason: &str) {
     std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
+/// Adds to the file in which `make test` collects what the tests did.
+pub fn note_in_run(lines: &str) {
+    if let Some(log) = std::env::var_os("BET_UID_RAN") {
+        let mut log = std::fs::File::options().append(true).open(log).unwrap();
+        log.write_all(format!("{lines}\n").as_bytes()).unwrap();
+    }
+}
+
 /// The path, if it exists. Otherwise the test is skipped, except in CI, where it fails.
 pub fn find_tool(path: &str) -> Option<String> {
     if std::path::Path::new(path).exists() {
@@ -22,6 +30,7 @@ pub fn find_tool(path: &str) -> Option<String> {
     }
     assert!(std::env::var_os("CI").is_none(), "{path} is missing");
     skip(&format!("{path} is missing"));
+    note_in_run("a tool is missing");
     None
 }
 

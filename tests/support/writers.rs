@@ -7,6 +7,16 @@ use super::{Cluster, Db, wait_until};
 /// Runs `work` while one connection for each of `statements` repeats it without pause, from before
 /// until after. Any failure fails the test. Returns each connection and how often it ran.
 pub fn during(cluster: &Cluster, statements: &[&str], work: impl FnOnce()) -> Vec<(Db, usize)> {
+    during_in(cluster, "", statements, work)
+}
+
+/// Likewise, with these connection options.
+pub fn during_in(
+    cluster: &Cluster,
+    options: &str,
+    statements: &[&str],
+    work: impl FnOnce(),
+) -> Vec<(Db, usize)> {
     /// Also stops the writers when `work` panics.
     struct Stop<'a>(&'a AtomicBool);
     impl Drop for Stop<'_> {
@@ -21,7 +31,7 @@ pub fn during(cluster: &Cluster, statements: &[&str], work: impl FnOnce()) -> Ve
         let stop = Stop(&stopped);
         let mut threads = Vec::new();
         for (sql, count) in statements.iter().zip(&counts) {
-            let (mut db, stopped) = (cluster.connect(), &stopped);
+            let (mut db, stopped) = (cluster.try_connect(options).unwrap(), &stopped);
             threads.push(scope.spawn(move || {
                 while !stopped.load(SeqCst) {
                     db.run(sql);

@@ -1,0 +1,43 @@
+//! The manual's SQL runs and shows true results. Pages that need more set-up run with their topic.
+
+use crate::support::*;
+
+#[test]
+fn readme() {
+    Page::read("README.md").run(&Cluster::bare(""));
+}
+
+#[test]
+fn reference() {
+    Page::read("docs/reference.md").run(&Cluster::new());
+}
+
+#[test]
+fn time_queries() {
+    Page::read("docs/time-queries.md").run(&Cluster::new());
+}
+
+#[test]
+fn clients() {
+    Page::read("docs/clients.md").run(&Cluster::new());
+}
+
+#[test]
+fn install() {
+    Page::read("docs/install.md").run(&Cluster::bare(""));
+}
+
+#[test]
+fn every_test_that_the_guarantees_name_exists() {
+    let guarantees = read("docs/guarantees.md");
+    let named: Vec<_> =
+        guarantees.split('`').skip(1).step_by(2).filter_map(|code| code.split_once("::")).collect();
+    assert!(named.len() > 20);
+    for (topic, name) in named {
+        let paths = ["", "api/", "alone/", "planner/", "portable/"]
+            .map(|folder| format!("tests/{folder}{topic}.rs"));
+        let source: String =
+            paths.iter().filter_map(|path| std::fs::read_to_string(path).ok()).collect();
+        assert!(source.contains(&format!("fn {name}")), "{topic}::{name}");
+    }
+}

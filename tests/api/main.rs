@@ -1,0 +1,15 @@
+//! The API and the manual's examples. `make test` runs these once on each edition.
+
+#[allow(unused, reason = "the other tests use the rest")]
+#[path = "../support/mod.rs"]
+mod support;
+
+mod collations;
+mod convert;
+mod docs;
+mod domains;
+mod errors;
+mod recipes;
+mod retention;
+mod scaling;
+mod search;

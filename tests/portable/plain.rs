@@ -1,0 +1,91 @@
+//! `bet_uid.sql`, the form for any host.
+
+use crate::support::*;
+
+#[test]
+fn nothing_planted_in_its_schema_or_on_the_search_path_is_called() {
+    let cluster = Cluster::bare("");
+    let owner = &mut portable::owned_database(&cluster, "owned", "");
+    // An overload of each function and operator that PostgreSQL has for these types, for each other
+    // mix of them that PostgreSQL lacks.
+    owner.run(&format!(
+        "DO $plant$
+         DECLARE types text[] := '{{text,bpchar,int,bigint,numeric,uuid,bytea}}'; name text; a text; b text;
+             body text := 'RETURNS text LANGUAGE plpgsql AS $$ BEGIN RAISE ''planted''; END $$';
+         BEGIN
+             FOREACH a IN ARRAY types LOOP
+                 FOREACH name IN ARRAY '{{lower,octet_length,floor,to_hex,int8send,uuid_send,to_regtype}}'::text[] LOOP
+                     EXECUTE format('CREATE FUNCTION %I(%s) %s', name, a, body);
+                 END LOOP;
+                 FOREACH b IN ARRAY types LOOP
+                     FOREACH name IN ARRAY '{{planted,left,right,substr,encode,format}}'::text[] LOOP
+                         EXECUTE format('CREATE FUNCTION %I(%s, %s) %s', name, a, b, body);
+                     END LOOP;
+                     EXECUTE format('CREATE FUNCTION lpad(%s, %s, text) %s', a, b, body);
+                     FOREACH name IN ARRAY '{{=,<>,<,>,>=,<=,+,*,>>,||,~,!~,~~}}'::text[] LOOP
+                         EXECUTE format('CREATE OPERATOR %s (FUNCTION = planted, LEFTARG = %s, RIGHTARG = %s)', name, a, b);
+                     END LOOP;
+                 END LOOP;
+             END LOOP;
+         END $plant$;
+         SET search_path = ids, pg_catalog; {}",
+        portable::script("bet_uid.sql")
+    ));
+    owner.expect("SHOW search_path", "ids, pg_catalog");
+    owner.expect(
+        &format!("SELECT bet_uid_time('{BET}'), bet_uid_within(gen_bet_uid('{SERVICE}')::bet_uid, '{SERVICE}', '(,)'), is_ulid(gen_ulid_text())"),
+        &format!("{TIME} | t | t"),
+    );
+    owner.expect(
+        "RESET search_path; SELECT count(*) FROM pg_depend JOIN pg_proc ours ON ours.oid = objid
+         WHERE proname ~ 'ulid|_uid' AND refobjid IN (SELECT oid FROM pg_proc WHERE prosrc ~ 'planted' UNION SELECT oid FROM pg_operator)",
+        "0",
+    );
+}
+
+#[test]
+fn it_works_in_parallel_plans_and_on_a_standby_with_no_search_path() {
+    let primary = Cluster::bare("");
+    let owner = &mut portable::owned_database(&primary, "owned", "");
+    owner.run("CREATE SCHEMA \"Odd 'name'\"; SET search_path = \"Odd 'name'\"");
+    owner.run(&portable::script("bet_uid.sql"));
+    owner.run(&format!("CREATE TABLE ids.t AS SELECT gen_bet_uid('{SERVICE}', '{TIME}')::text AS id FROM generate_series(1, 300); ANALYZE ids.t"));
+    let standby = Cluster::replica_of(&primary);
+    let db = &mut standby.try_connect("dbname=owned user=owner").unwrap();
+    let query = format!(
+        "SELECT count(DISTINCT a), count(b), min(c), bool_and(d), min(e) FROM (
+             SELECT (@.gen_ulid(), @.gen_ulid_v7(), @.gen_bet_uid('{SERVICE}')) AS a, @.bet_uid_inspect(upper(id)) AS b,
+                    @.bet_uid_time(upper(id)) AS c, @.bet_uid_within(id, left(id, 16), '(,)') AS d,
+                    @.ulid_time(right(id, 26)) AS e FROM ids.t OFFSET 0) s"
+    );
+    let query = query.replace('@', "\"Odd 'name'\"");
+    db.run(&format!("SET search_path = ''; {PARALLEL}"));
+    db.expect_plan(&query, "Gather");
+    db.expect(&query, &format!("300 | 300 | {TIME} | t | {TIME}"));
+}
+
+#[test]
+fn it_updates_itself_under_writes_and_replaces_nothing_else() {
+    let cluster = Cluster::bare("");
+    let owner = &mut portable::owned_database(&cluster, "owned", "");
+    let [this, later] = [VERSION, portable::LATER]
+        .map(|it| std::fs::read_to_string(portable::folder(it).join("bet_uid.sql")).unwrap());
+    owner.run("CREATE FUNCTION gen_ulid() RETURNS uuid RETURN NULL::uuid");
+    owner.follow_hint(&this, "42723");
+    owner.run(&this);
+    owner.expect("SELECT ids.gen_ulid(), ids1.is_ulid(ids1.gen_ulid_text())", "NULL | t");
+
+    let db = &mut cluster.connect();
+    db.run(&format!("CREATE SCHEMA ids; SET search_path = ids; {this}"));
+    let digest = ledger::create(db);
+    db.run("CREATE TABLE ids.busy (LIKE public.bets INCLUDING ALL); SET search_path = ids");
+    writers::during(&cluster, &["INSERT INTO ids.busy DEFAULT VALUES"], || {
+        drop(db.run(&format!("{this} {later}")))
+    });
+    db.expect("SELECT _bet_uid_sql_edition()", portable::LATER);
+    db.fails(&this, "55000");
+    db.fails("CREATE EXTENSION bet_uid", "42710");
+    db.fails(&format!("CREATE EXTENSION bet_uid SCHEMA public; {later}"), "42710");
+    db.fails(&format!("SET search_path = ''; {later}"), "3F000");
+    ledger::check(db, &digest);
+}

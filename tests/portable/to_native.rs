@@ -1,0 +1,74 @@
+//! `to_native.sql`, from the plain form. `tests/alone/forms.rs` has the others.
+
+use crate::support::*;
+
+fn installed() -> (Cluster, Db, Db) {
+    let cluster = Cluster::bare("");
+    let mut owner = portable::owned_database(&cluster, "owned", "");
+    owner.run(&portable::script("bet_uid.sql"));
+    let superuser = cluster.try_connect("dbname=owned").unwrap();
+    (cluster, owner, superuser)
+}
+
+#[test]
+fn no_running_insert_fails_and_nothing_stays_the_users() {
+    let (cluster, mut owner, mut superuser) = installed();
+    owner.run(&format!(
+        "CREATE TABLE busy (id bet_uid PRIMARY KEY DEFAULT gen_bet_uid('{SERVICE}'), ulid text DEFAULT gen_ulid_text(),
+             v7 uuid DEFAULT gen_ulid_v7(), n int) PARTITION BY HASH (id);
+         CREATE TABLE busy0 PARTITION OF busy FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+         CREATE TABLE busy1 PARTITION OF busy FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+         CREATE INDEX ON busy (bet_uid_time(id), bet_uid_service(id), bet_uid_ulid(id), bet_uid_normalize(id), bet_uid_inspect(id),
+             ulid_time(ulid), ulid_from_text(ulid), ulid_to_text(v7), ulid_from_uuid(v7), ulid_min(ulid_time(v7)),
+             bet_uid_max(bet_uid_service(id), ulid_time(v7)), ulid_from_snowflake(n, 'epoch'), ulid_from_ksuid(ulid || '0'))
+             WHERE is_bet_uid(id) AND ulid_within(v7, tstzrange(bet_uid_time(id), NULL))
+                 AND bet_uid_within(id, '{SERVICE}', '[2020-01-01,)')"
+    ));
+    let insert = "INSERT INTO ids.busy (n) SELECT generate_series(1, 20)";
+    let writers = writers::during_in(&cluster, "dbname=owned user=owner", &[insert; 3], || {
+        superuser.run(&portable::script("to_native.sql"));
+    });
+    superuser.expect("SELECT count(*) FROM ids.busy", &(20 * writers::total(&writers)).to_string());
+    superuser.run("CREATE EXTENSION amcheck; SELECT bt_index_check(indexrelid, true) FROM pg_index WHERE indrelid::regclass::text ~ 'busy[01]'");
+    let fresh = &mut cluster.create_database("fresh", "");
+    fresh.run("CREATE SCHEMA ids; CREATE EXTENSION bet_uid SCHEMA ids");
+    ledger::assert_same_catalog(&mut superuser, fresh);
+    superuser.expect("SELECT count(*) FROM pg_namespace WHERE nspname ~ '^bet_uid_'", "0");
+    owner.fails("ALTER FUNCTION gen_ulid() STABLE", "42501");
+    owner.fails("ALTER DOMAIN bet_uid SET DEFAULT ''", "42501");
+}
+
+#[test]
+fn a_definition_that_is_not_ours_is_refused_and_never_runs() {
+    let (_cluster, mut owner, mut superuser) = installed();
+    let convert = portable::script("to_native.sql");
+    owner.fails(&convert, "42501");
+    let state = "SELECT string_agg(p::text, '' ORDER BY oid), (SELECT count(*) FROM pg_extension) FROM pg_proc p WHERE oid > 16383";
+    let trap = "LANGUAGE plpgsql AS 'BEGIN RAISE ''trap''; END'";
+    for (change, undo) in [
+        (&format!("CREATE OR REPLACE FUNCTION is_bet_uid(id text) RETURNS boolean IMMUTABLE {trap}")[..], ""),
+        (&format!("CREATE OR REPLACE FUNCTION _bet_uid_sql_edition() RETURNS text {trap}"), "CREATE OR REPLACE FUNCTION _bet_uid_sql_edition() RETURNS text RETURN '0.2.0'"),
+        ("ALTER FUNCTION gen_ulid() SECURITY DEFINER", ""),
+        ("ALTER FUNCTION ulid_to_text(uuid) RESET ALL", ""),
+        ("DROP FUNCTION ulid_from_ksuid(text)", ""),
+        ("ALTER DOMAIN bet_uid ADD CONSTRAINT more CHECK (true)", "ALTER DOMAIN bet_uid DROP CONSTRAINT more"),
+        ("ALTER DOMAIN service_uid SET DEFAULT ''", "ALTER DOMAIN service_uid DROP DEFAULT"),
+        (
+            "ALTER DOMAIN bet_uid DROP CONSTRAINT bet_uid_length_is_43;
+             ALTER DOMAIN bet_uid ADD CONSTRAINT bet_uid_length_is_43 CHECK (_bet_uid_length_ok(VALUE)) NOT VALID",
+            "ALTER DOMAIN bet_uid VALIDATE CONSTRAINT bet_uid_length_is_43",
+        ),
+    ] {
+        owner.run(change);
+        let before = superuser.run(state);
+        superuser.fails(&convert, "55000");
+        superuser.expect(state, &before);
+        owner.run(&format!("{undo}; {}", portable::script("bet_uid.sql")));
+    }
+    owner.run(&format!(
+        "CREATE FUNCTION format(text, regnamespace) RETURNS text {trap}; CREATE FUNCTION md5(text) RETURNS text {trap};
+         CREATE FUNCTION _bet_uid_lock_tables(oid[]) RETURNS text {trap}"
+    ));
+    superuser.run(&format!("SET search_path = ids, pg_catalog; {convert}"));
+    superuser.fails(&convert, "55000");
+}
