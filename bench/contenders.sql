@@ -1,9 +1,15 @@
--- What the extension is measured against, beside the PL/pgSQL gen_ulid() in schema "plpgsql".
+-- What the extension is measured against. The PL/pgSQL gen_ulid() is in schema "plpgsql", and the
+-- SQL edition in "portable".
 
-CREATE FUNCTION regex_is_bet_uid(id text) RETURNS boolean IMMUTABLE
-    RETURN id ~ '^[0-9a-hjkmnp-tv-z]{16}-[0-9a-hjkmnp-tv-z]{26}$';
+-- That function with the clock's time in place of the transaction's.
+DO $$ BEGIN
+    EXECUTE replace(replace(pg_get_functiondef('plpgsql.gen_ulid'::regproc), 'now()', 'clock_timestamp()'),
+                    'gen_ulid()', 'clock_ulid()');
+    EXECUTE replace(pg_get_functiondef('plpgsql.gen_ulid'::regproc), 'gen_ulid()', 'adopted()');
+END $$;
+CALL adopt_generator('plpgsql.adopted()');
 
-CREATE DOMAIN regex_bet_uid AS text CHECK (regex_is_bet_uid(VALUE));
+CREATE DOMAIN regex_bet_uid AS text CHECK (VALUE ~ '^[0-9a-hjkmnp-tv-z]{16}-[0-9a-hjkmnp-tv-z]{26}$');
 
 -- One inlined expression that checks nothing: the quickest that plain SQL offers.
 DO $$ BEGIN EXECUTE format(
@@ -15,5 +21,7 @@ DO $$ BEGIN EXECUTE format(
      FROM generate_series(0, 9) place));
 END $$;
 
-CREATE TABLE ids AS
-    SELECT gen_bet_uid('wp9dvdgp4wfqmxq4')::text AS id FROM generate_series(1, 1000000);
+CREATE FUNCTION service(n int) RETURNS text IMMUTABLE RETURN left(md5(n::text), 16);
+CREATE FUNCTION costly(period tstzrange) RETURNS tstzrange STABLE LANGUAGE plpgsql AS 'BEGIN RETURN period; END';
+
+CREATE TABLE ids AS SELECT gen_bet_uid(service(n % 20))::text AS id FROM generate_series(1, 1000000) n;

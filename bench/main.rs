@@ -1,36 +1,78 @@
 //! `make bench`. The method is in `docs/performance.md`.
 
+mod calls;
 mod chart;
 mod measure;
+mod queries;
 #[allow(unused, reason = "the tests use the rest")]
 #[path = "../tests/support/mod.rs"]
 mod support;
-mod workloads;
+mod tables;
 
 use measure::{Results, round};
-use support::{Cluster, cluster};
+use support::{Cluster, cluster, portable};
+
+type Workload = fn(&Cluster, &mut Results);
+
+const WORKLOADS: [(&str, Workload); 11] = [
+    ("generators", calls::generators),
+    ("readers", calls::readers),
+    ("contention", calls::contention),
+    ("first_call", calls::first_call),
+    ("planning", queries::planning),
+    ("row_by_row", queries::row_by_row),
+    ("time_queries", queries::time_queries),
+    ("copy", tables::copy),
+    ("inserts", tables::inserts),
+    ("single_rows", tables::single_rows),
+    ("collations", tables::collations),
+];
 
 /// The ratio of two figures, and the bounds that it should keep on PostgreSQL 18.
-const TARGETS: [(&str, &str, Target); 17] = [
-    ("PL/pgSQL `gen_ulid()`", "`gen_ulid()`", AtLeast(60.0)),
+const TARGETS: &[(&str, &str, Target)] = &[
+    ("PL/pgSQL with `now()`", "`gen_ulid()`", AtLeast(60.0)),
     ("`uuidv7()`", "`gen_ulid()`", AtLeast(15.0)),
-    ("pgx_ulid `gen_ulid()`", "`gen_ulid()`", AtLeast(1.25)),
+    ("`uuidv7()`", "`gen_ulid_v7()`", AtLeast(15.0)),
+    ("`gen_ulid_text()`", "`gen_ulid()`", AtMost(1.3)),
+    ("an adopted generator", "`gen_ulid()`", AtMost(1.1)),
+    ("pgx_ulid `gen_ulid()`", "`gen_ulid()`", AtLeast(1.5)),
     ("pgx_ulid `gen_monotonic_ulid()`", "`gen_monotonic_ulid()`", AtLeast(1.5)),
     ("2 connections", "1 connection", AtLeast(1.0)),
     ("16 connections", "1 connection", AtLeast(1.0)),
     ("`gen_bet_uid(s)`", "`gen_ulid()`", AtMost(1.6)),
-    ("regular expression", "`is_bet_uid`", AtLeast(100.0)),
     ("cast to a regex domain", "cast to `bet_uid`", AtLeast(30.0)),
-    ("`bet_uid_time`", "`gen_ulid()`", AtMost(1.0)),
-    ("1M rows, PL/pgSQL", "1M rows, `gen_ulid()`", AtLeast(3.0)),
-    ("1M rows, `uuidv7()`", "1M rows, `gen_ulid()`", AtLeast(1.25)),
-    ("index of 1M rows, `gen_ulid()`", "index of 1M rows, `uuidv7()`", AtMost(1.0)),
-    ("10M rows, `gen_ulid()`", "1M rows, `gen_ulid()`", AtMost(1.2)),
+    ("PL/pgSQL with `now()`", "SQL edition `gen_ulid()`", AtLeast(1.5)),
+    ("cast to a regex domain", "cast to the SQL edition's", AtLeast(2.0)),
+    ("insert, PL/pgSQL with `now()`", "insert, `gen_ulid()`", AtLeast(3.0)),
+    ("insert, `uuidv7()`", "insert, `gen_ulid()`", AtLeast(1.25)),
+    ("index of insert, `gen_ulid()`", "index of insert, `uuidv7()`", AtMost(1.0)),
     ("COPY into `bet_uid`", "COPY into `text`", AtMost(1.25)),
     ("COPY into a `bet_uid` key", "COPY into a `text` key", AtMost(1.25)),
-    ("filter on `bet_uid_time`", "`bet_uid_within`", AtLeast(100.0)),
+    ("insert, glibc", "insert, \"C\"", AtLeast(1.8)),
+    ("lookup, glibc", "lookup, \"C\"", AtLeast(4.0)),
+    ("an hour of 20 services, off", "an hour of 20 services, on", AtLeast(50.0)),
+    ("an hour of 2,000 services, on", "an hour of 2,000 services, off", AtMost(1.1)),
+    ("all ULIDs, on", "all ULIDs, off", AtMost(1.1)),
+    ("all bets, on", "all bets, off", AtMost(1.1)),
+    ("estimate for ULIDs", "the truth", AtMost(3.0)),
+    ("estimate for one service", "the truth", AtMost(3.0)),
+    ("estimate across services", "the truth", AtMost(3.0)),
+    ("`_within` a sub-select", "`<@` a sub-select", AtMost(2.0)),
+    ("`_within` a PL/pgSQL function", "`<@` a PL/pgSQL function", AtMost(2.0)),
+    ("library loaded", "library not loaded", AtMost(1.02)),
 ];
 
+/// Each should be 100 times as fast as with the setting off, and within 1.5 times of bounds by hand.
+const KEYED_QUERIES: [&str; 6] = [
+    "an hour of ULIDs",
+    "newest 20 of ULIDs",
+    "`max` of ULIDs",
+    "an hour of one service",
+    "newest 20 of one service",
+    "`max` of one service",
+];
+
+#[derive(Clone, Copy)]
 enum Target {
     AtLeast(f64),
     AtMost(f64),
@@ -45,7 +87,7 @@ fn main() {
 
     let only = std::env::var("ONLY").unwrap_or_default();
     let mut results = Results::default();
-    for (_, workload) in workloads::ALL.iter().filter(|(name, _)| name.contains(&only)) {
+    for (_, workload) in WORKLOADS.iter().filter(|(name, _)| name.contains(&only)) {
         workload(&cluster, &mut results);
     }
     print_targets(&results);
@@ -54,13 +96,19 @@ fn main() {
 
 fn start() -> Cluster {
     let peer = cluster::folder("--pkglibdir").join("pgx_ulid.so").exists();
-    let cluster = Cluster::with(&format!(
+    let cluster = Cluster::with_locales(&format!(
         "fsync = on\nshared_buffers = 2GB\nmax_wal_size = 16GB\ncheckpoint_timeout = 1h
          autovacuum = off\njit = off\nmax_parallel_workers_per_gather = 0
          shared_preload_libraries = '{}'",
         if peer { "pgx_ulid" } else { "" }
     ));
+    let cluster = cluster.expect("glibc's locale sources");
     let mut db = cluster.connect();
+    db.run(&format!(
+        "CREATE SCHEMA portable; SET search_path = portable; {}",
+        portable::script("bet_uid.sql")
+    ));
+    db.run("RESET search_path; CREATE EXTENSION bet_uid");
     if peer {
         db.run("CREATE SCHEMA peer; CREATE EXTENSION pgx_ulid SCHEMA peer");
     }
@@ -74,8 +122,14 @@ fn start() -> Cluster {
 
 fn print_targets(results: &Results) {
     println!("| Ratio | Measured | Target | |\n|---|--:|--:|---|");
-    for (above, below, target) in TARGETS {
-        let Some(ratio) = results.ratio(above, below) else {
+    let keyed = KEYED_QUERIES.iter().flat_map(|query| {
+        let form = |form| format!("{query}, {form}");
+        [(form("off"), form("on"), AtLeast(100.0)), (form("on"), form("by hand"), AtMost(1.5))]
+    });
+    let listed =
+        TARGETS.iter().map(|&(above, below, target)| (above.to_owned(), below.to_owned(), target));
+    for (above, below, target) in listed.chain(keyed) {
+        let Some(ratio) = results.ratio(&above, &below) else {
             println!("| {above} ÷ {below} | | | skipped |");
             continue;
         };
@@ -90,12 +144,12 @@ fn print_targets(results: &Results) {
 
 fn draw(results: &Results, version: &str) {
     let measured = |(name, _): &(&'static str, _)| Some((*name, results.median(name)?));
-    let mut bars: Vec<_> = workloads::GENERATORS.iter().filter_map(measured).collect();
+    let mut bars: Vec<_> = calls::GENERATORS.iter().filter_map(measured).collect();
     if bars.is_empty() {
         return;
     }
     bars.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let ours: Vec<_> = workloads::GENERATORS[..3].iter().map(|(name, _)| *name).collect();
+    let ours: Vec<_> = calls::GENERATORS[..6].iter().map(|(name, _)| *name).collect();
     let title = format!("Nanoseconds per call on PostgreSQL {version} (bet_uid in green)");
     let path = "target/benchmark.svg";
     std::fs::write(path, chart::svg(&title, &bars, &ours)).unwrap();
