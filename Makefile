@@ -10,13 +10,17 @@ SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/fuzz/run)
 # Names a private server to the tests and the benchmark: that of PG_CONFIG, or one of MAJOR.
 ON_SERVER = BET_UID_BIN=$$(scripts/server $(MAJOR)) && export BET_UID_BIN &&
 
-.PHONY: all install uninstall demo psql test test-all test-asserts soak fuzz bench lint package dist clean help
+.PHONY: all install installcheck uninstall demo psql test test-all test-asserts test-clients test-packages \
+	soak fuzz bench lint package portable dist clean help
 
 all: ## build for the server that PG_CONFIG names
 	@scripts/build
 
 install: ## install into that server, under DESTDIR if it is set
 	@stage=$$(scripts/build) && "$$stage/install"
+
+installcheck: ## try the installed extension on the running server, in a database of its own
+	@scripts/installcheck
 
 uninstall: ## remove it from there
 	@scripts/install --uninstall
@@ -40,27 +44,38 @@ test-all: ## run them on each of MAJORS, with pg_upgrade from the first
 test-asserts: ## run them on a server built with --enable-cassert
 	@asserting=$$(scripts/assert-server) && PG_CONFIG=$$asserting scripts/test
 
+test-clients: ## run the recipes for drivers and ORMs against the real tools
+	@scripts/test-clients
+
+test-packages: ## check the .deb with lintian, and the source archive with the PGXN client
+	@scripts/setup dpkg-dev lintian pgxnclient
+	@$(ON_SERVER) $(CARGO) test --test server -- --ignored packages
+
 soak: ## check 100 million IDs from each generator, and a million random queries (4 GB of memory)
-	@scripts/setup
-	@$(ON_SERVER) $(CARGO) test --test server -- --ignored
+	@scripts/setup locales
+	@$(ON_SERVER) $(CARGO) test --test server -- --ignored million
 
 fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
 	@tests/fuzz/run $(FUZZ_SECONDS)
 
-bench: ## measure, in under five minutes; ONLY=name picks a workload, MAJOR=18 another server
-	@scripts/setup
+bench: ## measure, in about a quarter of an hour; ONLY=name picks a workload, MAJOR=18 another server
+	@scripts/setup locales
 	@$(ON_SERVER) $(CARGO) bench --profile dev --bench bench
 
-lint: ## run rustfmt, clippy and shellcheck
+lint: ## run rustfmt, clippy, shellcheck and cargo-deny
 	@scripts/setup shellcheck g++
 	cargo fmt --check
 	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	$(CARGO) clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --manifest-path tests/fuzz/Cargo.toml -- --cfg fuzzing -D warnings
 	shellcheck -x -P SCRIPTDIR $(SCRIPTS) scripts/common.sh
+	scripts/deny
 
 package: ## build a .deb and a tarball in dist/, for the server that PG_CONFIG names
-	@scripts/package dist
+	@scripts/package portable dist
+
+portable: ## build the SQL edition in dist/portable/; needs no Rust and no server
+	@scripts/portable dist/portable
 
 dist: ## build the PGXN source archive in dist/, from the last commit
 	@scripts/dist dist
