@@ -4,7 +4,7 @@
 \pset pager off
 
 CREATE TABLE bets (
-    id    bet_uid PRIMARY KEY DEFAULT gen_bet_uid('wp9dvdgp4wfqmxq4'),
+    id    bet_uid COLLATE "C" PRIMARY KEY DEFAULT gen_bet_uid('wp9dvdgp4wfqmxq4'),
     stake numeric NOT NULL
 );
 
@@ -12,7 +12,8 @@ CREATE TABLE bets (
 INSERT INTO bets (stake) SELECT n % 50 + 1 FROM generate_series(1, 100000) n;
 \timing off
 
-SELECT id, bet_uid_time(id), stake FROM bets ORDER BY id DESC LIMIT 5;
+SELECT id, bet_uid_time(id), stake FROM bets
+WHERE bet_uid_time(id) > now() - interval '1 hour' ORDER BY id DESC LIMIT 5;
 
 \echo 'An ID with an uppercase ULID is refused:'
 \set ON_ERROR_STOP off

@@ -2,8 +2,10 @@
 //!
 //! A value travels one way: SQL argument, bytes, parsed type, result.
 //!
-//! - `sql/` declares every SQL object; the files below make up the install script.
-//! - [`pg`] has the functions behind those declarations, and all that touches the server.
+//! - `sql/` declares every SQL object; the files below make up the install script. `sql/portable/`
+//!   is the same API without this library.
+//! - [`pg`] has the functions behind those declarations, and all that touches the server,
+//!   the planner included.
 //! - [`id`] has the formats and the generator's rule, in plain safe Rust.
 
 mod id;

@@ -11,7 +11,7 @@ fn section(heading: &str) -> Page {
 
 /// With a `lock_timeout` that a slow machine cannot reach.
 pub fn migrate(cluster: &Cluster) {
-    section("The migration").replace("'5s'", "'100s'").run(cluster);
+    section("A `gen_ulid` that returns `uuid`").replace("'5s'", "'100s'").run(cluster);
 }
 
 pub fn legacy(objects: &str) -> (Cluster, Db) {
@@ -60,7 +60,7 @@ fn everything_that_used_the_function_is_ordered_afterwards_and_can_go_back() {
     Page::of("-- bets: ACCESS EXCLUSIVE, no rewrite\nALTER TABLE bets ALTER id TYPE text;")
         .run(&cluster);
     writers::during(&cluster, &["INSERT INTO keyed DEFAULT VALUES"], || {
-        section("The way back").run(&cluster)
+        section("The way back from `adopt_gen_ulid`").run(&cluster)
     });
     db.expect(identity, &before);
     assert!(uses.iter().all(|sql| !is_ordered(db, sql)));

@@ -192,3 +192,19 @@ fn the_old_code_never_has_more_rights_than_its_owner() {
         assert_eq!(runs, ["owner"; 32]);
     }
 }
+
+#[test]
+fn the_manuals_steps_work_and_so_does_the_way_back() {
+    for (heading, name) in [
+        ("Any other generator", "generate_ulid()"),
+        ("A `gen_ulid` that returns something else", "gen_ulid()"),
+    ] {
+        let cluster = Cluster::bare("");
+        let (db, old) = (&mut cluster.connect(), define(name, "text", "base32(hex_id())"));
+        db.run(&format!("{}; {old}", include_str!("adopt_generator.sql")));
+        Page::read("docs/replacing-gen-ulid.md").section(heading).run(&cluster);
+        assert!(crate::adopt::is_ordered(db, &format!("SELECT {name}")));
+        db.run(&format!("{old}; DROP EXTENSION bet_uid"));
+        assert!(!crate::adopt::is_ordered(db, &format!("SELECT {name}")));
+    }
+}

@@ -77,3 +77,29 @@ fn a_parallel_statement_names_the_databases_collation() {
         assert!(db.fails(&copy, "42P21").message().contains("da_DK"));
     }
 }
+
+#[test]
+fn a_live_key_and_its_foreign_key_change_collation_with_no_rewrite() {
+    let Some(cluster) = Cluster::with_locales("") else { return };
+    let page = Page::read("docs/collations.md");
+    cluster.create_database("english", "LOCALE 'en_US.UTF-8'").run("CREATE EXTENSION bet_uid");
+    let db = &mut cluster.try_connect("dbname=english").unwrap();
+    page.section("Declare the key with `COLLATE \"C\"`").run_in(&cluster, db);
+    let (tables, change) = page.section("Change a live key").split();
+    tables.run_in(&cluster, db);
+
+    let files = "SELECT pg_relation_filenode('bets'), pg_relation_filenode('legs')";
+    let before = db.run(files);
+    let book = format!(
+        "BEGIN; INSERT INTO bets VALUES (gen_bet_uid('{SERVICE}')); INSERT INTO legs SELECT max(id) FROM bets; COMMIT"
+    );
+    let writers = writers::during_in(&cluster, "dbname=english", &[&book, &book], || {
+        change.replace("'5s'", "'100s'").run_in(&cluster, db)
+    });
+    db.expect(files, &before);
+    db.expect(
+        "SELECT count(*), min(pg_collation_for(id)), min(pg_collation_for(bet_id)) FROM bets JOIN legs ON bet_id = id",
+        &format!("{} | \"C\" | \"C\"", writers::total(&writers)),
+    );
+    db.fails(&format!("INSERT INTO legs VALUES ('{BET}')"), "23503");
+}

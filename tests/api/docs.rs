@@ -23,6 +23,19 @@ fn clients() {
 }
 
 #[test]
+fn ulids_in_other_types_and_what_misleads() {
+    let (cluster, page) = (Cluster::new(), Page::read("docs/replacing-gen-ulid.md"));
+    for heading in [
+        "Prefixes, arguments and `bytea`",
+        "ULIDs kept as text",
+        "ULIDs kept as `bytea`",
+        "What misleads silently",
+    ] {
+        page.section(heading).run(&cluster);
+    }
+}
+
+#[test]
 fn install() {
     Page::read("docs/install.md").run(&Cluster::bare(""));
 }

@@ -96,6 +96,10 @@ fn foreign_keys_and_joins_keep_their_indexes() {
     db.expect_plan(&join("legs ON bet_id = id"), "Seq Scan on legs");
     db.expect_plan(&join("legs ON bet_id = id::bpchar"), "legs_bet_id_idx");
     db.expect_plan(&join("notes ON bet_id = id"), "notes_bet_id_idx");
+    db.expect_plan(
+        &format!("SELECT * FROM notes WHERE bet_id = bet_uid_normalize('{BET}')"),
+        "Seq Scan on notes",
+    );
     db.expect_plan("SELECT * FROM (TABLE legs LIMIT 1) legs JOIN bets ON bet_id = id", "bets_pkey");
 
     let leg = "INSERT INTO legs TABLE bets LIMIT 1";

@@ -89,11 +89,6 @@ impl Page {
         Self(blocks)
     }
 
-    pub fn without(&self, heading: &str) -> Self {
-        self.section(heading);
-        Self(self.0.iter().filter(|it| it.heading != heading).cloned().collect())
-    }
-
     pub fn replace(&self, from: &str, to: &str) -> Self {
         assert!(self.0.iter().any(|it| it.code.contains(from)), "the page lacks {from}");
         Self(
