@@ -242,6 +242,21 @@ impl Expr {
         Self(unsafe { pg_sys::makeRelabelType(self.raw(), to, -1, collation, form).cast() })
     }
 
+    /// A comparison names its own collation. postgres_fdw sends no constant that has another one.
+    pub fn in_default_collation(self) -> Self {
+        let (to, form) = (self.declared_type(), CoercionForm::COERCE_IMPLICIT_CAST);
+        // SAFETY: only the label of a type that has a collation changes.
+        unsafe {
+            if self.collation() == Collation::NONE {
+                return self;
+            }
+            Self(
+                pg_sys::makeRelabelType(self.raw(), to, -1, pg_sys::DEFAULT_COLLATION_OID, form)
+                    .cast(),
+            )
+        }
+    }
+
     /// The arguments must have the function's types.
     pub fn call(function: Oid, arguments: &[Self], collation: Collation) -> Self {
         // SAFETY: the signature comes from the catalog, and the arguments are checked against it.

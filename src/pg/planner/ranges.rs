@@ -12,6 +12,7 @@ use super::node::Comparison::{AtLeast, AtMost};
 use super::node::{Expr, Shape};
 use super::recognise::{self, Condition, Key, Test, Within};
 use crate::id::Ulid;
+use crate::pg::collation::Collation;
 
 /// One of the conditions that a scan's rows must all pass.
 #[derive(Clone, Copy)]
@@ -207,7 +208,7 @@ pub fn expand(query: &Query, within: &Within, quiet: bool) -> Option<[Expr; 2]> 
     let Within { id, service, period, kind, collation } = *within;
     let [lower, upper] =
         [(AtLeast, Function::First), (AtMost, Function::Last)].map(|(how, end)| {
-            let mut bound = query.call(end, &[period], crate::pg::collation::Collation::NONE)?;
+            let mut bound = query.call(end, &[period], Collation::NONE)?;
             if let Some(service) = service {
                 bound = query.call(
                     if quiet { Function::Key } else { Function::Bound },
@@ -215,7 +216,12 @@ pub fn expand(query: &Query, within: &Within, quiet: bool) -> Option<[Expr; 2]> 
                     collation,
                 )?;
             }
-            Some(id.compare(how, query.fold(bound.relabel(kind)), kind, collation))
+            Some(id.compare(
+                how,
+                query.fold(bound.relabel(kind).in_default_collation()),
+                kind,
+                collation,
+            ))
         });
     Some([lower?, upper?])
 }
