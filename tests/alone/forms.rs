@@ -140,16 +140,16 @@ fn a_native_dump_restores_on_each_form() {
     cluster.try_connect("dbname=source").unwrap().run(GRANT);
     for form in forms {
         let name = format!("{form:?}").to_lowercase();
-        database(&cluster, &name);
+        let owner = &mut database(&cluster, &name);
         host.prepare(&cluster, &name, form, VERSION);
-        let page = page("Dumps");
-        let block = page.blocks("sh")[usize::from(form == Form::Plain)];
-        restore(
-            &cluster,
-            &block.replace("pg_restore -d", "pg_restore -U owner -d"),
-            "source",
-            &name,
-        );
+        if form != Form::Plain {
+            owner.run("DROP SCHEMA ids");
+        }
+        // Only a superuser can change the grants on native functions.
+        let user = if form == Form::Native { "postgres" } else { "owner" };
+        let block = page("Dumps").blocks("sh")[usize::from(form == Form::Plain)]
+            .replace("-d ", &format!("-U {user} -d "));
+        restore(&cluster, &block, "source", &name);
         check(&cluster, &name, &digest);
     }
 }
@@ -172,14 +172,13 @@ fn each_form_becomes_native_in_place_and_through_a_dump() {
         host.offer(Form::Native, VERSION);
         let page = page("Dumps");
         let restored = &mut cluster.create_database(&copy, "");
-        restored.run("CREATE SCHEMA ids");
         restore(&cluster, page.blocks("sh")[0], &name, &copy);
         if form == Form::Plain {
             restored.run(&portable::script("to_native.sql"));
         }
         superuser.run(&portable::script("to_native.sql"));
         owner.expect(ledger::FILES, &files);
-        cluster.create_database(&again, "").run("CREATE SCHEMA ids");
+        cluster.create_database(&again, "");
         restore(&cluster, page.blocks("sh")[0], &name, &again);
 
         for database in [&name, &copy, &again] {

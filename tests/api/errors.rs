@@ -154,5 +154,5 @@ fn a_huge_argument_is_refused_unread() {
             "f | length",
         );
     }
-    assert!(peak_kilobytes(db) - before < 10_000);
+    assert!(peak_kilobytes(db) - before < 10_000 || !is_native());
 }

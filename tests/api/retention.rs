@@ -15,9 +15,8 @@ fn a_uuid_key_is_its_own_partition_key() {
 #[test]
 fn bets_partitioned_by_time_stay_unique_and_lookups_prune() {
     let cluster = Cluster::new();
-    let page = section("Bets");
-    page.run(&cluster);
     let db = &mut cluster.connect();
+    section("Bets").run_in(&cluster, db);
     db.fails(&format!("INSERT INTO bets VALUES ('{BET}', bet_uid_time('{BET}'), 1)"), "23505");
     db.fails(&format!("INSERT INTO bets VALUES ('{BET}', '2026-06-15', 1)"), "23514");
     db.run("SET plan_cache_mode = force_generic_plan");
