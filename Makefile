@@ -53,7 +53,7 @@ test-packages: ## check the .deb with lintian, and the source archive with the P
 
 soak: ## check 100 million IDs from each generator, and a million random queries (4 GB of memory)
 	@scripts/setup locales
-	@$(ON_SERVER) $(CARGO) test --test server -- --ignored million
+	@$(ON_SERVER) $(CARGO) test --config 'profile.dev.package.bet_uid.opt-level=2' --test server -- --ignored million
 
 fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
 	@tests/fuzz/run $(FUZZ_SECONDS)

@@ -98,7 +98,8 @@ BEGIN
                     SELECT FROM pg_extension WHERE oid = extension AND extversion ~ 'sql') OR extension IS NULL
                 THEN 'Give bet_uid a schema of its own: ' || steps
                 WHEN obstacle.name = 'gen_ulid' AND obstacle.prorettype = 'uuid'::regtype THEN format(
-                    'To replace it in place, run as a superuser: BEGIN; ALTER FUNCTION %s RENAME TO gen_ulid_old; '
+                    'If it makes UUIDv7, give bet_uid another schema and use adopt_generator. If it makes ULIDs, '
+                    'replace it in place as a superuser: BEGIN; ALTER FUNCTION %s RENAME TO gen_ulid_old; '
                     'CREATE EXTENSION bet_uid SCHEMA %s; CALL %2$s.adopt_gen_ulid(%L); COMMIT;',
                     obstacle.identity, home, format('%s.gen_ulid_old()', home))
                 ELSE format('Give bet_uid a schema of its own, and make your function native: %s '

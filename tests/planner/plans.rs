@@ -202,6 +202,7 @@ fn a_column_that_cannot_be_trusted_keeps_its_plan() {
         "bet_uid COLLATE danish",
         "text CHECK (is_bet_uid(id) OR n < 0)",
         "text CHECK (is_bet_uid(lower(id)))",
+        "text CHECK (is_bet_uid(id::bpchar))",
     ];
     if has_icu(db) && db.major() >= 16 {
         db.run("CREATE COLLATION ruled (provider = icu, locale = 'und', rules = '&z < wp9')");

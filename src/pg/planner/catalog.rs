@@ -1,10 +1,10 @@
-//! What the rules ask about a query as a whole: our functions, its tables' constraints, and rights.
+//! What the rules ask about a query as a whole: our functions, and the user's rights.
 
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::SysCacheIdentifier::{PROCNAMEARGSNSP, PROCOID, TYPEOID};
+use pgrx::pg_sys::SysCacheIdentifier::{PROCNAMEARGSNSP, PROCOID};
 use pgrx::pg_sys::{self, AclResult::ACLCHECK_OK, Oid, PlannerInfo};
 use pgrx::pg_sys::{
     BOOLOID, BPCHAROID, DATEOID, TEXTOID, TIMESTAMPOID, TIMESTAMPTZOID, TSTZRANGEOID, UUIDOID,
@@ -205,89 +205,4 @@ impl Query {
         self.entry(table)
             .is_some_and(|it| it.rtekind == pg_sys::RTEKind::RTE_SUBQUERY && it.security_barrier)
     }
-
-    /// The validated checks on a column's table, through any views, each with the number that the
-    /// column has in it; then those of its domains, with 0.
-    pub fn checks(&self, column: Expr) -> Vec<(Expr, i16)> {
-        let Shape::Column { table, number } = column.shape() else { return Vec::new() };
-        let mut found = Vec::new();
-        // SAFETY: catalog lookups; a type's row is read while it is pinned.
-        unsafe {
-            if let Some((table, number)) = self.entry(table).and_then(|entry| origin(entry, number))
-            {
-                found.extend(
-                    validated_checks(table, Oid::INVALID).into_iter().map(|it| (it, number)),
-                );
-            }
-            let mut domain = column.declared_type();
-            while pg_sys::get_typtype(domain) as u8 == pg_sys::TYPTYPE_DOMAIN {
-                pg_sys::record_plan_type_dependency(self.root, domain);
-                found.extend(validated_checks(Oid::INVALID, domain).into_iter().map(|it| (it, 0)));
-                let row = pg_sys::SearchSysCache1(TYPEOID as i32, domain.into());
-                assert!(!row.is_null());
-                domain = (*pg_sys::GETSTRUCT(row).cast::<pg_sys::FormData_pg_type>()).typbasetype;
-                pg_sys::ReleaseSysCache(row);
-            }
-        }
-        found
-    }
-}
-
-/// The table and column that an entry's column comes from unchanged.
-fn origin(entry: &pg_sys::RangeTblEntry, number: i16) -> Option<(Oid, i16)> {
-    match entry.rtekind {
-        pg_sys::RTEKind::RTE_RELATION => Some((entry.relid, number)),
-        // SAFETY: the entry has a sub-query, whose plain columns are in its own range table.
-        pg_sys::RTEKind::RTE_SUBQUERY => unsafe {
-            let query = entry.subquery.as_ref().filter(|it| it.setOperations.is_null())?;
-            let output = pg_sys::get_tle_by_resno(query.targetList, number).as_ref()?;
-            let Shape::Column { table, number } = Expr::new(output.expr).shape() else {
-                return None;
-            };
-            origin(&**items(query.rtable).get((table as usize).checked_sub(1)?)?, number)
-        },
-        _ => None,
-    }
-}
-
-/// Of a table or of a domain; the other OID is invalid.
-fn validated_checks(table: Oid, domain: Oid) -> Vec<Expr> {
-    /// `pg_constraint`, and its index on these two columns. pgrx has no names for them.
-    const CATALOG: Oid = Oid::from_u32(2606);
-    const INDEX: Oid = Oid::from_u32(2665);
-    const READ: pg_sys::LOCKMODE = pg_sys::AccessShareLock as _;
-
-    let mut found = Vec::new();
-    // SAFETY: an ordinary catalog scan. Only a check has `conbin`, which is an expression's text.
-    unsafe {
-        let number = |name: &CStr| pg_sys::get_attnum(CATALOG, name.as_ptr());
-        let mut keys = [(c"conrelid", table), (c"contypid", domain)].map(|(name, oid)| {
-            let mut key = pg_sys::ScanKeyData::default();
-            let equal = pg_sys::BTEqualStrategyNumber as _;
-            pg_sys::ScanKeyInit(&mut key, number(name), equal, pg_sys::F_OIDEQ.into(), oid.into());
-            key
-        });
-        let wanted = [c"convalidated", c"conbin"].map(|name| number(name) as usize - 1);
-        let catalog = pg_sys::table_open(CATALOG, READ);
-        let width = (*(*catalog).rd_att).natts as usize;
-        let (mut values, mut nulls) = (vec![pg_sys::Datum::null(); width], vec![true; width]);
-        let scan =
-            pg_sys::systable_beginscan(catalog, INDEX, true, null_mut(), 2, keys.as_mut_ptr());
-        while let Some(row) = pg_sys::systable_getnext(scan).as_mut() {
-            pg_sys::heap_deform_tuple(
-                row,
-                (*catalog).rd_att,
-                values.as_mut_ptr(),
-                nulls.as_mut_ptr(),
-            );
-            let [validated, check] = wanted;
-            if values[validated].value() != 0 && !nulls[check] {
-                let text = pg_sys::text_to_cstring(values[check].cast_mut_ptr());
-                found.extend(Expr::new(pg_sys::stringToNode(text)).conjuncts());
-            }
-        }
-        pg_sys::systable_endscan(scan);
-        pg_sys::table_close(catalog, READ);
-    }
-    found
 }

@@ -10,7 +10,7 @@
 //! - The rules are safe code: [`recognise`] finds conditions, [`ranges`] and [`services`] derive key
 //!   ranges from them, [`order`] finds sorts, [`offer`] applies all these to a scan, and
 //!   [`simplify`] rewrites single calls. [`functions`] has what the derived conditions call.
-//! - [`node`], [`catalog`] and [`scan`] wrap PostgreSQL's pointers, and [`hooks`] is the way in.
+//! - [`node`], [`catalog`], [`checks`] and [`scan`] wrap PostgreSQL's pointers, and [`hooks`] is the way in.
 //!   Their types point into the planner's memory, so none may be kept beyond a hook's return.
 
 mod functions;
@@ -23,6 +23,8 @@ mod simplify;
 
 #[allow(unsafe_code)]
 mod catalog;
+#[allow(unsafe_code)]
+mod checks;
 #[allow(unsafe_code)]
 mod hooks;
 #[allow(unsafe_code)]

@@ -327,3 +327,8 @@ pub fn btree_family(of: Oid) -> Oid {
     // SAFETY: the type cache's entries are never freed.
     unsafe { (*pg_sys::lookup_type_cache(of, pg_sys::TYPECACHE_BTREE_OPFAMILY as i32)).btree_opf }
 }
+
+/// The B-tree family that compares `timestamptz`, `timestamp` and `date`.
+pub fn time_family() -> Oid {
+    btree_family(pg_sys::TIMESTAMPTZOID)
+}

@@ -5,10 +5,10 @@
 use pgrx::pg_sys::{self, BPCHAROID};
 
 use super::catalog::Function;
-use super::node::{Comparison, Expr, Shape};
+use super::node::{Comparison, Expr, Shape, time_family};
 use super::ranges::Rules;
 use super::recognise::Key;
-use super::scan::{Scan, time_family};
+use super::scan::Scan;
 use crate::id::{BetUid, Text};
 
 /// `one_service` has the columns that a decoded condition holds to one service.

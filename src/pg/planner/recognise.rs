@@ -5,8 +5,8 @@ use pgrx::pg_sys::{
 };
 
 use super::catalog::{Function, Query};
-use super::node::{Comparison, Expr, Shape, btree_family};
-use super::scan::time_family;
+use super::checks;
+use super::node::{Comparison, Expr, Shape, btree_family, time_family};
 use crate::pg::collation::Collation;
 
 /// `text = text`, `anyelement <@ anyrange` and `anyrange @> anyelement`.
@@ -25,12 +25,12 @@ pub struct Key {
 }
 
 impl Key {
-    /// Looks through casts that leave a valid ID as it is.
+    /// Looks through casts that change nothing, or only cut the padding of a `char(n)` column.
     pub fn of(expr: Expr) -> Option<Self> {
         let column = expr.without_labels();
         match column.shape() {
             Shape::Call { function, arguments, .. } if function == pg_sys::F_TEXT_BPCHAR.into() => {
-                Self::of(arguments[0])
+                Self::of(arguments[0]).filter(|key| key.kind == BPCHAROID)
             }
             Shape::Column { table, number } => {
                 let kind = match column.base_type() {
@@ -64,11 +64,10 @@ impl Key {
 
     pub fn is_checked(self, query: &Query) -> bool {
         use Function::*;
-        let passed = query.checks(self.column).into_iter().filter_map(|(check, number)| {
+        let passed = checks::on(query, self.column, |check| {
             let (function, arguments, _) = query.ours(check)?;
-            (Self::of(arguments[0])?.number == number).then_some(function)
+            Some((function, Self::of(arguments[0])?.number))
         });
-        let passed: Vec<_> = passed.collect();
         passed.contains(&IsBetUid)
             || [LengthOk, CaseOk, SeparatorOk, CharactersOk, RangeOk]
                 .iter()
