@@ -138,7 +138,7 @@ impl Query {
 
     /// The plan is made again if the answer could change.
     pub fn may_call(&self, function: Function) -> bool {
-        let (oid, mode) = (self.oids[function as usize], pg_sys::ACL_EXECUTE.into());
+        let (oid, mode) = (self.oids[function as usize], pg_sys::ACL_EXECUTE as pg_sys::AclMode);
         // SAFETY: catalog lookups. The invalid role stands for PUBLIC.
         unsafe {
             #[cfg(any(feature = "pg14", feature = "pg15"))]
@@ -156,7 +156,7 @@ impl Query {
 
     /// Whether the user could read all of the column anyway, and so may see its statistics.
     pub fn may_read(&self, table: Oid, column: &CStr) -> bool {
-        let (user, mode) = (self.user(), pg_sys::ACL_SELECT.into());
+        let (user, mode) = (self.user(), pg_sys::ACL_SELECT as pg_sys::AclMode);
         // SAFETY: catalog lookups on a table that the query has locked.
         unsafe {
             let number = pg_sys::get_attnum(table, column.as_ptr());
