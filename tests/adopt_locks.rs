@@ -130,7 +130,7 @@ fn it_gets_past_autovacuum() {
             n % 13 == 5
         )
     });
-    let (_cluster, mut db) = legacy(&format!(
+    let (cluster, mut db) = legacy(&format!(
         "CREATE TABLE parted (id uuid DEFAULT gen_ulid(), n int) PARTITION BY LIST (n); {}
          INSERT INTO parted SELECT NULL, n % 3 * 13 + 5 FROM generate_series(1, 300000) n; {PREPARE}",
         partitions.collect::<String>()
@@ -141,6 +141,7 @@ fn it_gets_past_autovacuum() {
     // Autovacuum would yield to an ordinary wait only after `deadlock_timeout`.
     db.run(&format!("SET deadlock_timeout = '1h'; SET lock_timeout = '100s'; {ADOPT}"));
     db.expect("SHOW deadlock_timeout", "1h");
+    wait_until("autovacuum says so", || cluster.log().contains("canceling autovacuum task"));
     assert!(is_ordered(&mut db, "SELECT gen_ulid()"));
 }
 
