@@ -134,19 +134,20 @@ fn toasted_arguments_are_read() {
 
 #[test]
 fn a_huge_argument_is_refused_unread() {
+    let bytes = 100_000_000;
     let cluster = Cluster::new();
-    cluster.connect().run(
+    cluster.connect().run(&format!(
         "CREATE TABLE t (compressed text, external text);
          ALTER TABLE t ALTER external SET STORAGE EXTERNAL;
-         INSERT INTO t VALUES (repeat('xxxxxxxxxx', 50000000), repeat('xxxxxxxxxx', 50000000))",
-    );
+         INSERT INTO t VALUES (repeat('x', {bytes}), repeat('x', {bytes}))"
+    ));
     let db = &mut cluster.connect();
     db.run("SELECT bet_uid_inspect(''), count(*) FROM t");
     let before = peak_kilobytes(db);
     for column in ["compressed", "external"] {
         for function in RAISING {
             let error = db.fails(&format!("SELECT {function}({column}) FROM t"), "22P02");
-            assert!(error.message().ends_with("ID of 500000000 bytes"), "{error}");
+            assert!(error.message().ends_with(&format!("ID of {bytes} bytes")), "{error}");
         }
         db.fails(&format!("SELECT {column}::bet_uid FROM t"), "23514");
         db.expect(

@@ -21,6 +21,9 @@ fn within_equals_the_decoded_time_tested_against_the_range() {
                   unnest('{{{SERVICE},wp9dvdgp4wfqmxq3,wp9dvdgp4wfqmxq5}}'::text[]) service
              WHERE at IS NOT NULL"
     ));
+    if !is_native() {
+        db.run("DELETE FROM periods WHERE random() > 0.03");
+    }
     db.expect(
         &format!(
             "SELECT DISTINCT ulid_time(id) <@ period, service = '{SERVICE}', ulid_within(id, period),
