@@ -99,8 +99,10 @@ impl Cluster {
         let cluster = Self::empty(bin()).initdb().configure(settings);
         let locales = cluster.dir().to_owned();
         for locale in ["en_US", "da_DK", "cs_CZ"] {
-            let output = locales.join(format!("{locale}.UTF-8"));
-            run(Command::new("localedef").args(["-f", "UTF-8", "-i", locale]).arg(output));
+            let name = format!("{locale}.UTF-8");
+            let mut localedef = Command::new("localedef");
+            localedef.args(["-f", "UTF-8", "-i", locale]).arg(locales.join(&name));
+            cluster.provide(&name, || drop(run(&mut localedef)));
         }
         Some(cluster.start(&[("LOCPATH", locales.as_os_str())]))
     }
@@ -138,8 +140,30 @@ impl Cluster {
         Self { bin, dir, port: 5432, server: None }
     }
 
+    /// Has `make` create `name` in the cluster's folder, or copies what it made for an earlier one.
+    fn provide(&self, name: &str, make: impl FnOnce()) {
+        let (wanted, kept) =
+            (self.dir().join(name), self.bin.with_file_name(format!("kept-{name}")));
+        let copy = |from: &Path, to: &Path| run(Command::new("cp").arg("-aT").args([from, to]));
+        if kept.exists() {
+            copy(&kept, &wanted);
+            let owner = self.dir().metadata().unwrap();
+            run(Command::new("chown")
+                .arg("-R")
+                .arg(format!("{}:{}", owner.uid(), owner.gid()))
+                .arg(wanted));
+            return;
+        }
+        make();
+        let draft = tempfile::tempdir_in(&self.bin).unwrap();
+        copy(&wanted, draft.path());
+        // This fails only if another test was quicker.
+        let _ = fs::rename(&draft, kept);
+    }
+
     pub fn initdb(self) -> Self {
-        run(self.command("initdb").args("-U postgres -A trust -E UTF8 --locale C -Nk".split(' ')));
+        let arguments = "-U postgres -A trust -E UTF8 --locale C -Nk".split(' ');
+        self.provide("data", || drop(run(self.command("initdb").args(arguments))));
         self.configure(include_str!("../../pgrx-config/postgresql.conf"))
     }
 
