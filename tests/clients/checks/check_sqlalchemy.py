@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from ledger import Bet, book
 
 engine = create_engine("postgresql+psycopg://")
-sent = []
+sent: list[tuple] = []
 event.listen(engine, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
 
 with Session(engine) as session:
