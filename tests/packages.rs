@@ -112,7 +112,7 @@ fn the_pgxn_client_installs_checks_and_loads_the_archive() {
     let output = shell(
         &dir,
         &format!(
-            "archive=$(scripts/dist $DIR/out); unset MAJOR; cd $DIR
+            "archive=$(scripts/dist $DIR/out); unset MAJOR; cd $DIR; mkdir -p $(root{bin}/pg_config --libdir)
              pgxn() {{ command pgxn $1 --pg_config $DIR/root{bin}/pg_config \"${{@:2}}\" $archive; }}
              pgxn install --nosudo; pgxn check {server}; pgxn load {server}"
         ),
