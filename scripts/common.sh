@@ -5,9 +5,6 @@ shopt -s inherit_errexit
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 PG_CONFIG=${PG_CONFIG:-pg_config}
-PGRX_VERSION=$(sed -n 's/^pgrx = .*"=\([0-9.]*\)".*/\1/p' Cargo.toml)
-PGRX_ROOT=${XDG_CACHE_HOME:-$HOME/.cache}/bet_uid/cargo-pgrx-$PGRX_VERSION
-PATH=$PGRX_ROOT/bin:$PATH
 # This checkout's private servers and tools. They are not in the checkout, because root's servers
 # run as nobody, who may be unable to enter it.
 PRIVATE=/var/tmp/bet_uid-$(id -u)-$(pwd -P | cksum | cut -d' ' -f1)
