@@ -8,7 +8,7 @@ use crate::support::*;
 
 /// Has 0.1.0's library in place until the result is dropped.
 fn install_old_library() -> Option<SetAside> {
-    let old = find_tool(&std::env::var("BET_UID_OLD_LIBRARY").unwrap())?;
+    let old = find_tool(&run(Command::new("scripts/old-library").arg("5087a9f")))?;
     cluster::offer_released();
     let current = SetAside::new();
     fs::copy(old, &current.home).unwrap();
