@@ -10,7 +10,7 @@ ON_SERVER := scripts/with-server
 SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/fuzz/run)
 
 .PHONY: all install installcheck uninstall demo psql test test-all test-asserts test-clients test-packages \
-	soak fuzz bench lint package portable dist clean help
+	soak fuzz bench lint package portable freeze dist clean help
 
 all: ## build for the server that PG_CONFIG names
 	@scripts/build
@@ -68,10 +68,13 @@ lint: ## run rustfmt, clippy, shellcheck and cargo-deny
 	scripts/deny
 
 package: ## build a .deb and a tarball in dist/, for the server that PG_CONFIG names
-	@scripts/package portable dist
+	@scripts/package dist
 
 portable: ## build the SQL edition in dist/portable/; needs no Rust and no server
 	@scripts/portable dist/portable
+
+freeze: ## write this version's scripts of both editions into sql/released/
+	@scripts/freeze
 
 dist: ## build the PGXN source archive in dist/, from the last commit
 	@scripts/dist dist

@@ -17,6 +17,9 @@ die() {
 have() { command -v "$1" >/dev/null; }
 
 version() { sed -n 's/^version = "\(.*\)"/\1/p'; }
+earlier_releases() {
+  basename -s .sql sql/released/bet_uid--*.sql | sed 's/^bet_uid--//' | grep -vF -e -- -e "$(version <Cargo.toml)"
+}
 majors() { cat pgrx-config/majors; }
 major_of() { "$1" --version 2>/dev/null | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 

@@ -2,7 +2,7 @@
 //!
 //! A value travels one way: SQL argument, bytes, parsed type, result.
 //!
-//! - `sql/` declares every SQL object; the files below make up the install script. `sql/portable/`
+//! - `sql/` declares every SQL object; `scripts/sql` makes the install script of it. `sql/portable/`
 //!   is the same API without this library.
 //! - [`pg`] has the functions behind those declarations, and all that touches the server,
 //!   the planner included.
@@ -13,8 +13,6 @@ mod pg;
 
 use std::ffi::CStr;
 
-use pgrx::extension_sql_file;
-
 // Without a value, `version` makes pgrx 0.18.1 write the version into the name.
 pgrx::pg_module_magic!(name, version = VERSION);
 const VERSION: &CStr =
@@ -23,16 +21,5 @@ const VERSION: &CStr =
         Err(_) => unreachable!(),
     };
 
-extension_sql_file!("../sql/shared/guard.sql", bootstrap);
-extension_sql_file!("../sql/native/generate.sql");
-extension_sql_file!("../sql/native/validate.sql", requires = ["generate"]);
-extension_sql_file!("../sql/shared/domains.sql", requires = ["validate"]);
-extension_sql_file!("../sql/native/planner.sql", requires = ["domains"]);
-extension_sql_file!("../sql/native/convert.sql", requires = ["planner"]);
-extension_sql_file!("../sql/native/search.sql", requires = ["convert"]);
-extension_sql_file!("../sql/shared/comments.sql", requires = ["search"]);
-extension_sql_file!("../sql/native/locks.sql", requires = ["comments"]);
-extension_sql_file!("../sql/native/shape.sql", requires = ["locks"]);
-extension_sql_file!("../sql/native/adopt_gen_ulid.sql", requires = ["shape"]);
-extension_sql_file!("../sql/native/adopt_generator.sql", requires = ["adopt_gen_ulid"]);
-extension_sql_file!("../sql/shared/collation.sql", finalize);
+// Only `cargo pgrx install` reads this. `make freeze` writes the file, and keeps its name up to date.
+pgrx::extension_sql_file!("../sql/released/bet_uid--0.3.0.sql", name = "install");

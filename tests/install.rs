@@ -7,9 +7,8 @@ const OLD: &str = "CREATE EXTENSION bet_uid VERSION 'frozen.0.1.0'";
 #[test]
 fn any_schema_name_is_safe_and_the_schema_can_be_renamed() {
     let scripts = cluster::folder("--sharedir").join("extension");
-    for name in [format!("bet_uid--{VERSION}.sql"), "bet_uid--0.1.0--0.2.0.sql".into()] {
-        assert!(!std::fs::read_to_string(scripts.join(name)).unwrap().contains("@extschema@"));
-    }
+    let script = std::fs::read_to_string(scripts.join(format!("bet_uid--{VERSION}.sql")));
+    assert!(!script.unwrap().contains("@extschema@"));
     let cluster = Cluster::bare("");
     let db = &mut cluster.connect();
     let hostile = "\"a'$$\"\"; %s\\\n--\"";

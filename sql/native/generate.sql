@@ -1,24 +1,33 @@
 CREATE FUNCTION gen_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION gen_ulid() IS 'new ULID, increasing within the connection';
 
 CREATE FUNCTION gen_monotonic_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION gen_monotonic_ulid() IS
+    'new ULID, increasing across the whole server; guessable from its neighbour';
 
 CREATE FUNCTION gen_ulid(created_at timestamptz) RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_ulid_at';
+COMMENT ON FUNCTION gen_ulid(timestamptz) IS 'new ULID of the given time, for backfills';
 
 -- These two are not STRICT, so that a NULL service UID is an error.
 CREATE FUNCTION gen_bet_uid(service_uid text) RETURNS char(43)
     VOLATILE CALLED ON NULL INPUT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION gen_bet_uid(text) IS 'new bet UID of the service, increasing within the connection';
 
 CREATE FUNCTION gen_bet_uid(service_uid text, created_at timestamptz) RETURNS char(43)
     VOLATILE CALLED ON NULL INPUT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_bet_uid_at';
+COMMENT ON FUNCTION gen_bet_uid(text, timestamptz) IS 'new bet UID of the service and the given time, for backfills';
 
 CREATE FUNCTION gen_ulid_text() RETURNS text
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION gen_ulid_text() IS 'gen_ulid() as 26 uppercase characters';
 
 CREATE FUNCTION _bet_uid_gen_lowercase() RETURNS text
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_gen_lowercase() IS 'internal: gen_ulid() as 26 lowercase characters';
 
 CREATE FUNCTION gen_ulid_v7() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, increasing within the connection';

@@ -26,27 +26,31 @@ pub fn folder(option: &str) -> PathBuf {
     run(Command::new(bin().join("pg_config")).arg(option)).into()
 }
 
-/// Lets `CREATE EXTENSION bet_uid VERSION 'frozen.0.1.0'` and its like run the released scripts, and
-/// returns their versions. They get an alias because today's script may bear the same version.
+/// Leaves the scripts of the earlier releases on the server, as their installs did, and returns their
+/// versions. Only a superuser may run those. `CREATE EXTENSION bet_uid VERSION 'frozen.0.1.0'` and
+/// its like are what an owner could do at the time.
 pub fn offer_released() -> Vec<String> {
-    static OFFERED: std::sync::Once = std::sync::Once::new();
-    let scripts = fs::read_dir("sql/released").unwrap().map(|file| file.unwrap().path());
-    let versions: Vec<_> = scripts
-        .map(|it| it.file_stem().unwrap().to_str().unwrap().replace("bet_uid--", ""))
-        .collect();
-    OFFERED.call_once(|| {
-        let script =
-            |name: String| folder("--sharedir").join(format!("extension/bet_uid--{name}.sql"));
-        for version in &versions {
-            fs::copy(
-                format!("sql/released/bet_uid--{version}.sql"),
-                script(format!("frozen.{version}")),
-            )
-            .unwrap();
-            fs::write(script(format!("frozen.{version}--{version}")), "").unwrap();
+    static OFFERED: std::sync::OnceLock<Vec<String>> = std::sync::OnceLock::new();
+    let offer = || {
+        let current = env!("CARGO_PKG_VERSION");
+        let extensions = folder("--sharedir").join("extension");
+        let script = |name: &str| extensions.join(format!("bet_uid--{name}.sql"));
+        let mut versions = Vec::new();
+        for file in fs::read_dir("sql/released").unwrap().map(Result::unwrap) {
+            let name = file.file_name().into_string().unwrap();
+            let name = name.strip_prefix("bet_uid--").and_then(|name| name.strip_suffix(".sql"));
+            let Some(name) = name.filter(|name| *name != current) else { continue };
+            fs::copy(file.path(), script(name)).unwrap();
+            if !name.contains("--") {
+                fs::copy(file.path(), script(&format!("frozen.{name}"))).unwrap();
+                let update = format!("{name}--{current}");
+                fs::copy(script(&update), script(&format!("frozen.{update}"))).unwrap();
+                versions.push(name.to_owned());
+            }
         }
-    });
-    versions
+        versions
+    };
+    OFFERED.get_or_init(offer).clone()
 }
 
 /// Runs a command that must succeed, and returns what it printed.

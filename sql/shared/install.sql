@@ -1,0 +1,79 @@
+-- This script installs bet_uid @VERSION@, or updates any earlier release to it. Every routine that
+-- stays keeps its OID and its grants, and no table is locked.
+--
+-- It may run as a superuser, in a schema whose owner is hostile. That schema stays on the search
+-- path, where event triggers expect it. So every call in the declarations has exactly the declared
+-- argument types, and no overload is a better match. The schema's name never enters the text of a
+-- script, because older servers do not escape it.
+DO $update$
+DECLARE
+    as_extension CONSTANT boolean := @AS_EXTENSION@;
+    home_name pg_catalog.name := pg_catalog.current_schema();
+    home pg_catalog.regnamespace;
+    extension pg_catalog.oid;
+    members pg_catalog.oid[];
+    -- The version of the SQL edition, if the schema has it outside an extension, and its signatures.
+    sql_edition pg_catalog.text;
+    installed pg_catalog.text[];
+    obsolete pg_catalog.oid[];
+    signatures CONSTANT pg_catalog.text[] := ARRAY[
+@SIGNATURES@
+    ];
+    declarations pg_catalog.text := $declarations$
+@DECLARATIONS@
+$declarations$;
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+    SELECT oid, extnamespace INTO extension, home FROM pg_extension WHERE extname = 'bet_uid' AND as_extension;
+    home := coalesce(home, (SELECT oid FROM pg_namespace WHERE nspname = home_name));
+
+    -- A search path holds names. Locking the schema's row keeps its owner from giving the name to
+    -- another schema. Only a superuser can do that, and the name "$user" never means itself.
+    IF has_table_privilege('pg_namespace', 'UPDATE') THEN
+        SELECT nspname INTO home_name FROM pg_namespace WHERE oid = home FOR SHARE;
+    END IF;
+    PERFORM set_config('search_path', quote_ident(home_name), true);
+    home_name := pg_catalog.current_schema();
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+    IF (to_regnamespace(quote_ident(home_name)) = home) IS NOT TRUE THEN
+        RAISE invalid_schema_name USING
+            MESSAGE = format('schema %s cannot be reached through search_path', home), HINT = 'Give it another name.';
+    END IF;
+
+    members := ARRAY(SELECT objid FROM pg_depend
+                     WHERE (refclassid, refobjid, deptype) = ('pg_extension'::regclass, extension, 'e'));
+    sql_edition := (SELECT substring(pg_get_function_sqlbody(oid) FROM '[0-9]+[.][0-9]+[.][0-9]+') FROM pg_proc
+                    WHERE (pronamespace, proname, pronargs) = (home, '_bet_uid_sql_edition', 0) AND oid <> ALL (members));
+    installed := CASE sql_edition
+@RELEASED@
+        WHEN '@VERSION@' THEN signatures ELSE '{}' END;
+@GUARD@
+    obsolete := ARRAY(
+        SELECT oid FROM pg_proc WHERE pronamespace = home AND proname ^@ '_bet_uid_' AND oid = ANY (members)
+        UNION SELECT to_regprocedure(format('%s.%s', home, signature)) FROM unnest(installed) signature
+        WHERE signature ^@ '_bet_uid_'
+        EXCEPT SELECT to_regprocedure(format('%s.%s', home, signature)) FROM unnest(signatures) signature);
+    IF to_regtype(format('%s.bet_uid', home)) IS NULL THEN
+        declarations := declarations || $domains$
+@DOMAINS@
+$domains$;
+    END IF;
+@LIBRARY@
+    -- The old helpers go last, when nothing of ours calls them any more.
+    declarations := concat(declarations, (
+        SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc WHERE oid = ANY (obsolete)));
+
+    PERFORM set_config('search_path', format('%I, pg_temp', home_name), true);
+    EXECUTE declarations;
+
+    -- Before 14.5, OR REPLACE takes in a function that the guard could not see yet, and leaves it its maker's.
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+    IF EXISTS (SELECT FROM pg_depend JOIN pg_proc ON (classid, objid) = (pg_proc.tableoid, oid)
+               WHERE (refobjid, deptype) = (extension, 'e') AND oid <> ALL (members)
+                   AND pg_get_userbyid(proowner) <> current_user) THEN
+        RAISE duplicate_function USING MESSAGE = 'another session has just created a function that is in the way';
+    END IF;
+    PERFORM set_config('search_path', format('%I, pg_temp', home_name), true);
+END
+$update$;
+
