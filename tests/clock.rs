@@ -1,5 +1,6 @@
 //! The server's real clock, set by libfaketime.
 
+use crate::generators::{assert_unbiased, ids};
 use crate::support::backend::{await_generation, endless, signal};
 use crate::support::*;
 
@@ -129,6 +130,21 @@ fn a_cancel_that_is_pending_at_the_warning_ends_the_statement_cleanly() {
     db.fails("SELECT pg_cancel_backend(pg_backend_pid()), gen_ulid(), 1 / (random() * 0)", "57014");
     assert_eq!(db.warnings().len(), 1);
     db.expect("SELECT gen_ulid() < gen_ulid()", "t");
+}
+
+#[test]
+fn version_7_steps_by_56_random_bits_while_the_clock_stands_still() {
+    let Some(cluster) = faked() else { return };
+    let db = &mut cluster.connect();
+    set(&cluster, "2090-01-01 12:00:00");
+    let tails: Vec<_> = ids(db, "SELECT gen_ulid_v7() FROM generate_series(1, 5000)")
+        .iter()
+        .map(|id| (id >> 64 & 0xfff) << 62 | id & ((1 << 62) - 1))
+        .collect();
+    let steps: Vec<_> =
+        tails.windows(2).map(|pair| pair[1].checked_sub(pair[0]).unwrap()).collect();
+    assert!(steps.iter().all(|step| (1..1 << 56).contains(step)));
+    assert_unbiased(&steps, 56);
 }
 
 #[test]

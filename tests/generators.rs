@@ -148,25 +148,45 @@ fn text_ulids_continue_the_connections_order() {
     );
 }
 
+/// The clock in the units of a version 7 UUID's first 60 bits, and those bits of `id`.
+pub const CLOCK_TICKS: &str = "floor(extract(epoch FROM clock_timestamp()) * 4096000)";
+pub const ID_TICKS: &str =
+    "('x' || overlay(replace(id::text, '-', '') PLACING '' FROM 13 FOR 1))::bit(60)::bigint";
+
 #[test]
-fn version_7_has_74_random_bits_and_steps_of_56() {
+fn version_7_is_in_clock_order_across_connections() {
+    let cluster = Cluster::new();
+    let mut connections = [cluster.connect(), cluster.connect(), cluster.connect()];
+    let call = if connections[0].major() < 18 { "gen_ulid_v7()" } else { "uuidv7()" };
+    let mut all = Vec::new();
+    for turn in 0..3000 {
+        let call = if turn % 3 == 0 { call } else { "gen_ulid_v7()" };
+        all.extend(ids(&mut connections[turn % 3], &format!("SELECT {call}")));
+    }
+    assert!(all.is_sorted_by(|a, b| a < b));
+    // Even the last ID of a burst is not ahead of the clock, which SQL reads to the microsecond.
+    connections[0].expect(
+        &format!(
+            "SELECT bool_and({ID_TICKS} BETWEEN before AND after + 6) FROM (
+                 SELECT {CLOCK_TICKS} AS before, greatest({}) AS id, {CLOCK_TICKS} AS after
+                 FROM generate_series(1, 5000)) s",
+            ["gen_ulid_v7()"; 200].join(", ")
+        ),
+        "t",
+    );
+}
+
+#[test]
+fn version_7_has_62_random_bits() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
-    let packed = |id: &u128| {
-        assert_eq!((id >> 76 & 15, id >> 62 & 3), (7, 2));
-        id >> 80 << 80 | (id >> 64 & 0xfff) << 62 | id & ((1 << 62) - 1)
-    };
     let running = ids(db, "SELECT gen_ulid_v7() FROM generate_series(1, 20000)");
     assert!(running.is_sorted_by(|a, b| a < b));
-    let steps = steps(&running.iter().map(packed).collect::<Vec<_>>());
-    assert!(steps.iter().all(|step| (1..1 << 56).contains(step)));
-    assert_unbiased(&steps, 56);
-    let mut firsts = ids(
-        db,
-        "SELECT gen_ulid_v7() FROM generate_series(1, 2500) WHERE pg_sleep(0.001) IS NOT NULL",
-    );
-    firsts.dedup_by_key(|id| *id >> 80);
-    assert_unbiased(&firsts.iter().map(packed).collect::<Vec<_>>(), 74);
+    assert!(running.iter().all(|id| (id >> 76 & 15, id >> 62 & 3) == (7, 2)));
+    // `clock.rs` measures the steps, with a clock that stands still.
+    let spaced =
+        "SELECT gen_ulid_v7() FROM generate_series(1, 2500) WHERE pg_sleep(0.001) IS NOT NULL";
+    assert_unbiased(&ids(db, spaced), 62);
 
     if db.major() < 18 {
         return skip("the extractors of version 7, which came with PostgreSQL 18");

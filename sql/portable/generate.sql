@@ -10,14 +10,15 @@ CREATE OR REPLACE FUNCTION gen_ulid_text() RETURNS text VOLATILE STRICT PARALLEL
 CREATE OR REPLACE FUNCTION _bet_uid_gen_lowercase() RETURNS text VOLATILE STRICT PARALLEL SAFE
     RETURN lower(gen_ulid_text() COLLATE "C");
 
--- After the version come 10 bits of microseconds and 2 random ones; after the variant, 62 more.
+-- After the version comes the fraction of the millisecond, in 4096ths. A microsecond spans four of
+-- them, so one of the four is picked at random. After the variant come 62 random bits.
 CREATE OR REPLACE FUNCTION gen_ulid_v7() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     micros CONSTANT bigint := extract(epoch FROM clock_timestamp()) * 1000000;
     random CONSTANT bytea := uuid_send(gen_random_uuid());
 BEGIN
-    RETURN encode(int8send(micros / 1000 * 65536 + 7 * 4096 + micros % 1000 * 4 + get_byte(random, 0) % 4)
+    RETURN encode(int8send(micros / 1000 * 65536 + 7 * 4096 + micros % 1000 * 4096 / 1000 + get_byte(random, 0) % 4)
                   || substr(random, 9), 'hex');
 END
 $$;

@@ -1,6 +1,6 @@
 //! The next ID as a function of the previous one, the clock and random bits.
 
-use super::{Millis, Ulid};
+use super::{Millis, Moment, Ulid};
 
 /// How far the clock may fall behind the previous ID, in milliseconds, with order kept.
 pub const TOLERANCE: i64 = 10_000;
@@ -10,7 +10,10 @@ pub const TOLERANCE: i64 = 10_000;
 pub enum Stride {
     /// 64 random bits, so that an ID does not give its neighbours away.
     Random,
-    /// 56 random bits, above the six low bits that [`Ulid::to_version_7`] drops.
+    /// The fraction of the millisecond, in the tail's first 12 bits, which orders the IDs of all
+    /// connections. Within one fraction it is 56 random bits, above the six low bits that
+    /// [`Ulid::to_version_7`] drops. It takes 64 such steps or more to cross a fraction's 244 ns,
+    /// so they never carry an ID a microsecond ahead of the clock.
     Version7,
     /// The ULID specification's rule.
     One,
@@ -27,23 +30,31 @@ pub enum Next {
     Wait,
 }
 
-/// An ID of that time with 80 random bits.
-#[inline]
-pub fn fresh(time: Millis, mut random: impl FnMut() -> u64) -> Ulid {
-    Ulid::new(time, u128::from(random()) << 64 | u128::from(random()))
+/// An ID of that moment, which owes nothing to an earlier one. All of its tail is random, but for
+/// the fraction in version 7.
+#[inline(always)]
+pub fn fresh(moment: Moment, stride: Stride, mut random: impl FnMut() -> u64) -> Ulid {
+    let tail = match stride {
+        Stride::Version7 => u128::from(moment.fraction()) << 68 | u128::from(random()) << 4,
+        Stride::Random | Stride::One => u128::from(random()) << 64 | u128::from(random()),
+    };
+    Ulid::new(moment.time, tail)
 }
 
 /// `now` must have been read after `last` was, or a stalled caller looks like a clock step.
 #[inline(always)]
-pub fn next(last: Ulid, now: Millis, stride: Stride, mut random: impl FnMut() -> u64) -> Next {
-    let ahead = last.time().0 - now.0;
+pub fn next(last: Ulid, now: Moment, stride: Stride, mut random: impl FnMut() -> u64) -> Next {
+    let ahead = last.time().0 - now.time.0;
     if ahead < 0 {
         std::hint::cold_path();
-        return Next::InOrder(fresh(now, random));
+        return Next::InOrder(fresh(now, stride, random));
     }
     if ahead > TOLERANCE {
         std::hint::cold_path();
-        return Next::Restarted(fresh(now, random));
+        return Next::Restarted(fresh(now, stride, random));
+    }
+    if matches!(stride, Stride::Version7) && last < fresh(now, stride, || 0) {
+        return Next::InOrder(fresh(now, stride, random));
     }
     let step = match stride {
         Stride::Random => u128::from(random().max(1)),
@@ -56,7 +67,9 @@ pub fn next(last: Ulid, now: Millis, stride: Stride, mut random: impl FnMut() ->
     // While a step is absorbed, waiting for the clock could take seconds, so move on. At the
     // very edge of the tolerance that would make our own lead look like a large step.
     match Millis::new(last.time().0 + 1) {
-        Ok(later) if (1..TOLERANCE).contains(&ahead) => Next::InOrder(fresh(later, random)),
+        Ok(time) if (1..TOLERANCE).contains(&ahead) => {
+            Next::InOrder(fresh(Moment { time, nanos: 0 }, stride, random))
+        }
         _ => Next::Wait,
     }
 }
@@ -75,8 +88,12 @@ mod tests {
 
     /// Runs the rule, which must draw exactly the scripted words.
     fn run(last: Ulid, now: i64, stride: Stride, words: &[u64]) -> Next {
+        run_at(last, Moment { time: Millis(now), nanos: 0 }, stride, words)
+    }
+
+    fn run_at(last: Ulid, now: Moment, stride: Stride, words: &[u64]) -> Next {
         let mut words = words.iter();
-        let next = next(last, Millis(now), stride, || *words.next().unwrap());
+        let next = next(last, now, stride, || *words.next().unwrap());
         assert_eq!(words.len(), 0);
         next
     }
@@ -106,6 +123,27 @@ mod tests {
         assert_eq!(id(T, 0).to_version_7().to_uuid(), "019e3113-f6a3-7000-8000-000000000000");
         assert_eq!(id(T, FULL).to_version_7().to_uuid(), "019e3113-f6a3-7fff-bfff-ffffffffffff");
         assert_eq!(run(id(T, FULL - 63), T, Stride::Version7, &[0]), Wait);
+    }
+
+    #[test]
+    fn version_7_starts_afresh_in_each_fraction_and_keeps_order_when_the_clock_steps_back() {
+        let after = |last, time, nanos, word| match run_at(
+            last,
+            Moment { time: Millis(time), nanos },
+            Stride::Version7,
+            &[word],
+        ) {
+            InOrder(next) => next.to_version_7().to_uuid(),
+            other => panic!("{other:?}"),
+        };
+        let half = id(T, 1 << 79);
+        assert_eq!(after(half, T, 500_245, 0), "019e3113-f6a3-7801-8000-000000000000");
+        assert_eq!(after(half, T, 999_999, !0), "019e3113-f6a3-7fff-bfff-ffffffffffff");
+        assert_eq!(after(half, T + 1, 250_000, !0), "019e3113-f6a4-7400-bfff-ffffffffffff");
+        for (time, nanos) in [(T, 500_244), (T, 0), (T - 1, 999_999), (T - TOLERANCE, 999_999)] {
+            assert_eq!(after(half, time, nanos, !0), "019e3113-f6a3-7800-80ff-ffffffffffff");
+        }
+        assert_eq!(run(id(T, FULL), T - 1, Stride::Version7, &[0, 4]), InOrder(id(T + 1, 64)));
     }
 
     #[test]

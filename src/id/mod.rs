@@ -24,5 +24,5 @@ pub use encoding::{Encoding, quote};
 pub use error::{Error, Format, Malformed, Problem};
 pub use service_uid::ServiceUid;
 pub use text::Text;
-pub use time::{Millis, Period, Timestamp};
+pub use time::{Millis, Moment, Period, Timestamp};
 pub use ulid::Ulid;

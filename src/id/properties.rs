@@ -77,7 +77,7 @@ proptest! {
         let mut last = Ulid::new(Millis(TOLERANCE), Ulid::TAIL_MAX - room);
         for (back, word) in readings {
             let now = Millis(last.time().0 - back);
-            match generator::next(last, now, Stride::Random, || word) {
+            match generator::next(last, Moment { time: now, nanos: 0 }, Stride::Random, || word) {
                 Next::InOrder(id) => {
                     prop_assert!(id > last && id.time().0 - now.0 <= TOLERANCE);
                     last = id;

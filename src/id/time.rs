@@ -50,6 +50,22 @@ impl Millis {
     }
 }
 
+/// A time to the nanosecond, in a millisecond that a ULID holds.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub time: Millis,
+    /// Since the start of that millisecond.
+    pub nanos: u32,
+}
+
+impl Moment {
+    /// How much of the millisecond has passed, in 12 bits (RFC 9562, section 6.2, method 3).
+    #[inline]
+    pub fn fraction(self) -> u32 {
+        self.nanos * 4096 / 1_000_000
+    }
+}
+
 /// A range of time; `None` is the empty one.
 pub struct Period(pub Option<(Bound<Timestamp>, Bound<Timestamp>)>);
 

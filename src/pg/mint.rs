@@ -9,7 +9,7 @@ use super::process::ProcessLocal;
 use super::shared::SharedUlid;
 use super::{clock, report};
 use crate::id::generator::{self, Next, Stride};
-use crate::id::{Error, Millis, Ulid};
+use crate::id::{Error, Millis, Moment, Ulid};
 
 /// Seeded on first use. Only SQL functions use it and the postmaster runs none, so no two
 /// processes inherit one state, even where the library is preloaded.
@@ -38,7 +38,7 @@ fn seed(random: &mut Option<ChaCha12Rng>) -> &mut ChaCha12Rng {
 /// An ID of that time, outside any order.
 #[inline]
 pub fn at(time: Millis) -> Ulid {
-    generator::fresh(time, random)
+    generator::fresh(Moment { time, nanos: 0 }, Stride::Random, random)
 }
 
 #[inline(always)]
@@ -78,14 +78,14 @@ fn advance(
     loop {
         let next = generator::next(last, now, stride, random);
         let (Next::InOrder(id) | Next::Restarted(id)) = next else {
-            clock::wait_out(now)?;
+            clock::wait_out(now.time)?;
             now = clock::now()?;
             continue;
         };
         match claim(last, id) {
             Ok(()) => {
                 if let Next::Restarted(_) = next {
-                    clock::warn_of_step_back(last.time(), now);
+                    clock::warn_of_step_back(last.time(), now.time);
                 }
                 return Ok(id);
             }
@@ -93,7 +93,7 @@ fn advance(
         }
         // We may have stalled since we read the clock. That reading would pass for a step back, or
         // undo one that the others have followed.
-        if now != last.time() {
+        if now.time != last.time() {
             now = clock::now()?;
         }
     }

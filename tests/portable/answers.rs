@@ -1,5 +1,6 @@
 //! Both editions declare the same things and give the same answers.
 
+use crate::generators::{CLOCK_TICKS, ID_TICKS};
 use crate::support::*;
 
 /// The native edition in `native` and the SQL edition in `ids`.
@@ -231,6 +232,13 @@ fn the_generators_are_ordered_to_the_microsecond_with_64_random_bits() {
         crate::generators::assert_unbiased(&ids.iter().map(gather).collect::<Vec<u128>>(), 64);
     }
     db.expect("SELECT bool_and(id::text ~ '^.{14}7.{4}[89ab]') FROM public.t", "t");
+    db.expect(
+        &format!(
+            "SELECT bool_and({ID_TICKS} BETWEEN before AND after + 3) FROM (
+                 SELECT {CLOCK_TICKS} AS before, ids.gen_ulid_v7() AS id, {CLOCK_TICKS} AS after FROM generate_series(1, 3000)) s"
+        ),
+        "t",
+    );
     let backfilled =
         crate::generators::ids(db, "SELECT ids.gen_ulid(now()) FROM generate_series(1, 3000)");
     crate::generators::assert_unbiased(&backfilled, 80);
