@@ -50,6 +50,8 @@ take_turn() {
   flock -n 9 || { say "Waiting for $2 to end" && flock 9; }
 }
 
+libraries_of() { dpkg-deb -f "$1" Depends | tr , '\n' | awk '/^ *(lib|zlib|tzdata)/ && $1 !~ /-dev$/ { print $1 }'; }
+
 # Runs apt-get or apt-cache on package lists of our own, which any user can fetch.
 private() {
   "$1" -o Dir::State::Lists="$PRIVATE/apt/lists" -o Dir::Cache="$PRIVATE/apt" \
