@@ -30,6 +30,36 @@ fn any_schema_name_is_safe_and_the_schema_can_be_renamed() {
 }
 
 #[test]
+fn the_schemas_owner_cannot_redirect_a_running_script() {
+    cluster::offer_released();
+    let cluster = Cluster::bare("");
+    let pause = "CREATE FUNCTION public.pause() RETURNS event_trigger LANGUAGE plpgsql
+                     AS 'BEGIN PERFORM pg_advisory_xact_lock(1); END';
+                 CREATE EVENT TRIGGER pause ON ddl_command_end WHEN TAG IN ('CREATE FUNCTION') EXECUTE FUNCTION public.pause()";
+    for (name, before, script) in [
+        ("install", "", "CREATE EXTENSION bet_uid"),
+        ("update_", OLD, "ALTER EXTENSION bet_uid UPDATE"),
+    ] {
+        let owner = &mut portable::owned_database(&cluster, name, "");
+        owner.run(before);
+        cluster.try_connect(&format!("dbname={name}")).unwrap().run(pause);
+        std::thread::scope(|scope| {
+            let mut accomplice = cluster.try_connect(&format!("dbname={name} user=owner")).unwrap();
+            accomplice.run("SELECT pg_advisory_lock(1); SET lock_timeout = '10ms'");
+            scope.spawn(|| owner.run(script));
+            accomplice.wait_for("SELECT count(*) > 0 FROM pg_locks WHERE NOT granted");
+            accomplice.fails("ALTER SCHEMA ids RENAME TO away", "55P03");
+        });
+        owner.expect("ALTER SCHEMA ids RENAME TO away; SELECT away.is_ulid('')", "f");
+    }
+
+    // While the script runs, this name in the search path means the superuser's.
+    let owner = &mut portable::owned_database(&cluster, "special", "");
+    owner.run("CREATE SCHEMA \"$user\"; CREATE SCHEMA postgres");
+    owner.fails("CREATE EXTENSION bet_uid SCHEMA \"$user\"", "3F000");
+}
+
+#[test]
 fn an_audit_trigger_sees_the_install_the_update_and_adoption() {
     cluster::offer_released();
     let cluster = Cluster::bare("");

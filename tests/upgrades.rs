@@ -1,20 +1,136 @@
-//! Every released install script works with today's library, and updates to today's catalog.
+//! Every released script works with today's library, and updates to today's catalog.
 
 use crate::support::*;
 
+const IN_IDS: &str = "SET search_path = ''; CREATE SCHEMA ids; CREATE EXTENSION bet_uid SCHEMA ids";
+const UPDATE: &str = "ALTER EXTENSION bet_uid UPDATE";
+const PUBLIC_ROUTINES: &str = "SELECT oid, proacl FROM pg_proc
+    WHERE pronamespace = 'ids'::regnamespace AND proname !~ '^_bet_uid_' ORDER BY oid";
+
 #[test]
 fn each_release_updates_to_a_fresh_install_with_its_data_whole() {
-    let versions = cluster::offer_released();
-    assert!(!versions.is_empty());
-    for version in versions {
-        let cluster = Cluster::bare("");
-        let (old, fresh) = (&mut cluster.connect(), &mut cluster.create_database("fresh", ""));
-        let create = "SET search_path = ''; CREATE SCHEMA ids; CREATE EXTENSION bet_uid SCHEMA ids";
-        fresh.run(create);
-        old.run(&format!("{create} VERSION 'frozen.{version}'"));
+    let mut pasts: Vec<_> = cluster::offer_released().iter().map(|it| format!("'{it}'")).collect();
+    pasts.push(format!("'0.1.0'; {UPDATE} TO '0.2.0'"));
+    assert!(pasts.len() >= 3);
+    let cluster = Cluster::bare("");
+    let fresh = &mut cluster.create_database("fresh", "");
+    fresh.run(IN_IDS);
+    for (n, past) in pasts.iter().enumerate() {
+        let old = &mut cluster.create_database(&format!("old{n}"), "");
+        old.run(&format!("{IN_IDS} VERSION {past}"));
         let digest = ledger::create(old);
-        old.run("ALTER EXTENSION bet_uid UPDATE");
+        let routines = old.run(PUBLIC_ROUTINES);
+        old.expect(
+            &format!(
+                "BEGIN; {UPDATE}; SELECT count(*) FROM pg_locks JOIN pg_class ON oid = relation
+                 WHERE pid = pg_backend_pid() AND relnamespace = 'public'::regnamespace; COMMIT"
+            ),
+            "0",
+        );
+        assert!(old.run(PUBLIC_ROUTINES).starts_with(&routines));
         ledger::assert_same_catalog(old, fresh);
         ledger::check(old, &digest);
     }
+}
+
+#[test]
+fn an_owner_can_leave_an_earlier_release_but_not_enter_one() {
+    let cluster = Cluster::bare("");
+    let owner = &mut portable::owned_database(&cluster, "owned", "");
+    for version in cluster::offer_released() {
+        owner.fails(&format!("CREATE EXTENSION bet_uid VERSION '{version}'"), "42501");
+        owner.run(&format!("CREATE EXTENSION bet_uid VERSION 'frozen.{version}'; {UPDATE}"));
+        owner.expect("SELECT extversion FROM pg_extension WHERE extname = 'bet_uid'", VERSION);
+        owner.run("DROP EXTENSION bet_uid");
+    }
+    let superuser = &mut cluster.try_connect("dbname=owned").unwrap();
+    superuser.run(
+        "CREATE EXTENSION bet_uid SCHEMA ids VERSION '0.1.0';
+         UPDATE pg_extension SET extowner = 'owner'::regrole WHERE extname = 'bet_uid'",
+    );
+    owner.fails(&format!("{UPDATE} TO '0.2.0'"), "42501");
+    owner.run(UPDATE);
+}
+
+/// The SQL edition of 0.2.0, as the file that users ran and as the script of an extension.
+fn released_sql_edition() -> (String, String) {
+    let file = read("sql/released/0.2.0/bet_uid.sql");
+    let script = file.split("$script$").nth(1).unwrap().to_owned();
+    (file, script)
+}
+
+/// Leaves scripts of the SQL edition beside the native control file, as installing both does.
+fn offer_sql_edition() {
+    static OFFERED: std::sync::Once = std::sync::Once::new();
+    OFFERED.call_once(|| {
+        let extensions = cluster::folder("--sharedir").join("extension");
+        std::fs::write(extensions.join("bet_uid--0.2.0+sql.sql"), released_sql_edition().1)
+            .unwrap();
+        let update = format!("bet_uid--0.2.0+sql--{VERSION}+sql.sql");
+        let built = portable::folder(VERSION).join("extension");
+        std::fs::copy(built.join(&update), extensions.join(&update)).unwrap();
+    });
+}
+
+#[test]
+fn a_script_of_the_sql_edition_never_runs_as_a_superuser() {
+    offer_sql_edition();
+    let cluster = Cluster::bare("");
+    let owner = &mut portable::owned_database(&cluster, "owned", "");
+    owner.expect(
+        &format!(
+            "CREATE EXTENSION bet_uid VERSION '0.2.0+sql'; {UPDATE} TO '{VERSION}+sql';
+             SELECT DISTINCT proowner::regrole FROM pg_proc WHERE pronamespace = 'ids'::regnamespace"
+        ),
+        "owner",
+    );
+}
+
+#[test]
+fn the_sql_edition_of_0_2_0_updates_and_then_becomes_native() {
+    offer_sql_edition();
+    let cluster = Cluster::bare("");
+    let current = portable::script("bet_uid.sql");
+    let definitions = "SELECT pg_get_functiondef(oid), obj_description(oid, 'pg_proc') FROM pg_proc
+                       WHERE pronamespace = 'ids'::regnamespace ORDER BY 1";
+    let model = &mut portable::owned_database(&cluster, "model", "");
+    let expected = model.run(&format!("{current} {definitions}"));
+    let native = &mut cluster.create_database("native", "");
+    native.run(IN_IDS);
+
+    let as_extension = "CREATE EXTENSION bet_uid VERSION '0.2.0+sql'".into();
+    for (name, install, update) in [
+        ("plain", released_sql_edition().0, current),
+        ("files", as_extension, format!("{UPDATE} TO '{VERSION}+sql'")),
+    ] {
+        let owner = &mut portable::owned_database(&cluster, name, "");
+        let superuser = &mut cluster.try_connect(&format!("dbname={name}")).unwrap();
+        owner.run(&install);
+        let digest = ledger::create(superuser);
+        let routines = owner.run(PUBLIC_ROUTINES);
+        owner.run(&update);
+        assert!(owner.run(PUBLIC_ROUTINES).starts_with(&routines));
+        owner.expect(definitions, &expected);
+        ledger::check_readable(superuser, &digest);
+
+        superuser.run(&portable::script("to_native.sql"));
+        ledger::assert_same_catalog(superuser, native);
+        ledger::check(superuser, &digest);
+    }
+}
+
+#[test]
+fn the_frozen_scripts_are_current() {
+    let built = cluster::folder("--sharedir").join(format!("extension/bet_uid--{VERSION}.sql"));
+    let native = format!("sql/released/bet_uid--{VERSION}.sql");
+    let is = |path: &str, script: &str| std::fs::read_to_string(path).is_ok_and(|it| it == script);
+    let script = read(built.to_str().unwrap());
+    let mut updates = cluster::offer_released().into_iter();
+    assert!(
+        is(&native, &script)
+            && updates.all(|from| is(&format!("sql/bet_uid--{from}--{VERSION}.sql"), &script))
+            && read("src/lib.rs").contains(&native)
+            && is(&format!("sql/released/{VERSION}/bet_uid.sql"), &portable::script("bet_uid.sql")),
+        "run make freeze"
+    );
 }

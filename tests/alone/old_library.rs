@@ -1,4 +1,4 @@
-//! An update from 0.1.0 while connections still have its library loaded.
+//! An update from each release while connections still have its library loaded.
 
 use std::fs;
 use std::process::Command;
@@ -6,9 +6,16 @@ use std::process::Command;
 use crate::library_path::SetAside;
 use crate::support::*;
 
-/// Has 0.1.0's library in place until the result is dropped.
-fn install_old_library() -> Option<SetAside> {
-    let old = find_tool(&run(Command::new("scripts/old-library").arg("5087a9f")))?;
+/// Each earlier release, and its commit.
+const RELEASES: [(&str, &str); 2] = [("0.1.0", "5087a9f"), ("0.2.0", "5d0568e")];
+
+/// Has that commit's library in place until the result is dropped.
+fn install_old_library(commit: &str) -> Option<SetAside> {
+    if cluster::major() > 18 {
+        skip("no earlier release builds for this major");
+        return None;
+    }
+    let old = find_tool(&run(Command::new("scripts/old-library").arg(commit)))?;
     cluster::offer_released();
     let current = SetAside::new();
     fs::copy(old, &current.home).unwrap();
@@ -17,23 +24,28 @@ fn install_old_library() -> Option<SetAside> {
 
 #[test]
 fn an_update_fails_no_insert_and_rewrites_nothing() {
-    for settings in ["", "shared_preload_libraries = bet_uid"] {
-        let Some(old_library) = install_old_library() else { return };
+    assert_eq!(RELEASES.len(), cluster::offer_released().len());
+    let settings = ["", "shared_preload_libraries = bet_uid"];
+    for ((version, commit), settings) in RELEASES.iter().flat_map(|it| settings.map(|s| (it, s))) {
+        let Some(old_library) = install_old_library(commit) else { return };
         let cluster = Cluster::bare(settings);
         let db = &mut cluster.connect();
-        db.run(
+        db.run(&format!(
             "CREATE SCHEMA ids; CREATE ROLE app; CREATE ROLE stranger;
              GRANT USAGE ON SCHEMA ids TO PUBLIC;
              CREATE FUNCTION ids.old() RETURNS uuid RETURN gen_random_uuid();
              CREATE TABLE adopted (id uuid DEFAULT ids.old());
-             CREATE EXTENSION bet_uid SCHEMA ids VERSION 'frozen.0.1.0'; CALL ids.adopt_gen_ulid('ids.old()');
+             CREATE EXTENSION bet_uid SCHEMA ids VERSION '{version}'; CALL ids.adopt_gen_ulid('ids.old()');
              REVOKE ALL ON ALL ROUTINES IN SCHEMA ids FROM PUBLIC; GRANT ALL ON ALL ROUTINES IN SCHEMA ids TO app",
-        );
+        ));
         ledger::create(db);
         db.run("GRANT ALL ON ALL TABLES IN SCHEMA public TO app");
         let grants = format!(
             "SELECT oid, proacl FROM pg_proc WHERE oid = ANY ('{}') ORDER BY 1",
-            db.run("SELECT array_agg(oid) FROM pg_proc WHERE pronamespace = 'ids'::regnamespace")
+            db.run(
+                "SELECT array_agg(oid) FROM pg_proc WHERE pronamespace = 'ids'::regnamespace
+                    AND (proname !~ '^_bet_uid_' OR proname ~ '_ok$')"
+            )
         );
         let before = [&grants, ledger::FILES].map(|sql| db.run(sql));
 
@@ -77,12 +89,15 @@ fn an_update_fails_no_insert_and_rewrites_nothing() {
 }
 
 #[test]
-fn the_reference_of_0_1_0_gives_its_results_after_an_update() {
-    let Some(old_library) = install_old_library() else { return };
-    let cluster = Cluster::bare("");
-    cluster.connect().run("CREATE EXTENSION bet_uid VERSION 'frozen.0.1.0'");
-    drop(old_library);
-    cluster.connect().run("ALTER EXTENSION bet_uid UPDATE");
-    let reference = run(Command::new("git").args(["show", "5087a9f:docs/reference.md"]));
-    Page::parse("0.1.0", &reference).run(&cluster);
+fn the_reference_of_each_release_gives_its_results_after_an_update() {
+    for (version, commit) in RELEASES {
+        let Some(old_library) = install_old_library(commit) else { return };
+        let cluster = Cluster::bare("");
+        cluster.connect().run(&format!("CREATE EXTENSION bet_uid VERSION '{version}'"));
+        drop(old_library);
+        cluster.connect().run("ALTER EXTENSION bet_uid UPDATE");
+        let reference =
+            run(Command::new("git").args(["show", &format!("{commit}:docs/reference.md")]));
+        Page::parse(version, &reference).run(&cluster);
+    }
 }

@@ -26,6 +26,12 @@ pub fn folder(option: &str) -> PathBuf {
     run(Command::new(bin().join("pg_config")).arg(option)).into()
 }
 
+/// That server's major version.
+pub fn major() -> u32 {
+    let version = run(Command::new(bin().join("pg_config")).arg("--version"));
+    version.split(|c: char| !c.is_ascii_digit()).find_map(|it| it.parse().ok()).unwrap()
+}
+
 /// Leaves the scripts of the earlier releases on the server, as their installs did, and returns their
 /// versions. Only a superuser may run those. `CREATE EXTENSION bet_uid VERSION 'frozen.0.1.0'` and
 /// its like are what an owner could do at the time.
