@@ -50,32 +50,37 @@ fn a_cancel_or_a_timeout_ends_a_generation_and_leaves_nothing_held() {
     }
 }
 
-/// Whether an overflow of the lock table leaves room for us depends on the sizes of things.
-fn without_spare_memory(mut cluster: Cluster, connections: &mut u32) -> Cluster {
-    loop {
-        assert!(*connections < 400, "every overflow left some memory");
-        cluster.stop("fast");
-        cluster = cluster.configure(&format!("max_connections = {connections}")).start(&[]);
-        let db = &mut cluster.connect();
-        db.fails("SELECT pg_advisory_xact_lock(generate_series(1, 10000000))", "53200");
-        if db.number("SELECT size FROM pg_shmem_allocations WHERE name IS NULL") < 128 {
-            return cluster;
-        }
-        *connections += 1;
-    }
-}
+/// A library that takes all spare shared memory when it is opened. Before PostgreSQL 19, an overflow
+/// of the lock table can do the same.
+const HOG: &str = "extern void *ShmemAllocNoError(unsigned long);
+    __attribute__((constructor)) static void hog(void) { while (ShmemAllocNoError(1)); }";
 
 #[test]
-fn the_first_monotonic_id_comes_after_the_lock_table_has_taken_all_spare_memory() {
-    let (mut cluster, mut connections) = (Cluster::with("shared_buffers = 1MB"), 10);
+fn the_first_monotonic_id_comes_after_all_spare_memory_is_taken() {
+    let (dir, mut cluster) = (scratch(), Cluster::new());
+    shell(&dir, &format!("cc -shared -fPIC -o $DIR/hog.so -x c - <<< '{HOG}'"));
     // The second start finds the first's stale segment handle.
     for _ in 0..2 {
-        cluster = without_spare_memory(cluster, &mut connections);
-        let first = cluster.connect().run("SELECT gen_monotonic_ulid()");
+        cluster.stop("fast");
+        cluster = cluster.start(&[]);
+        // The server then refuses it, because it is no extension.
+        cluster.connect().fails(&format!("LOAD '{}/hog.so'", dir.path().display()), "XX000");
         let mut both = [cluster.connect(), cluster.connect()];
+        let first = both[1].run("BEGIN; SELECT gen_monotonic_ulid()");
+        // A lock that stayed with that transaction would hang the other connection.
+        let held = "SELECT count(*) FROM pg_shmem_allocations WHERE name ~ 'bet_uid'";
+        std::thread::scope(|scope| {
+            let reader = scope.spawn(|| cluster.connect().expect(held, "0"));
+            let patience = std::time::Instant::now() + std::time::Duration::from_secs(60);
+            wait_until("it has read or hangs", || {
+                reader.is_finished() || std::time::Instant::now() > patience
+            });
+            let finished = reader.is_finished();
+            both[1].run("ROLLBACK");
+            assert!(finished, "a lock on shared memory was kept");
+        });
         let ids = (0..1000).map(|turn| both[turn % 2].run("SELECT gen_monotonic_ulid()"));
         assert!([first].into_iter().chain(ids).is_sorted_by(|a, b| a < b));
-        both[0].expect("SELECT count(*) FROM pg_shmem_allocations WHERE name ~ 'bet_uid'", "0");
         both[0].fails("SET statement_timeout = '10ms'; SELECT pg_sleep(60)", "57014");
     }
 }

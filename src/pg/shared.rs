@@ -27,7 +27,7 @@ impl SharedUlid {
     /// value there, or none does and those that can will meet in a segment.
     #[cold]
     fn attach() -> Self {
-        let last = with_addin_lock(|| in_spare_memory().unwrap_or_else(in_segment));
+        let last = in_spare_memory().unwrap_or_else(|| with_addin_lock(in_segment));
         // SAFETY: the memory is aligned, initialised, and mapped as long as this process lasts.
         Self(unsafe { &*last })
     }
@@ -46,23 +46,26 @@ impl SharedUlid {
 
 fn in_spare_memory() -> Option<*const AtomicU128> {
     // SAFETY: the memory is aligned to a cache line, and our lock keeps others out until it is
-    // initialised. The server releases its own lock before it reports that memory has run out. Any
-    // error zeroes the count of held-off interrupts, which our lock is part of.
+    // initialised. When memory runs out, PostgreSQL 19 leaves its own lock to the abort as well, so we
+    // release all, as that would: no caller of an SQL function holds one. Any error also zeroes the
+    // count of held-off interrupts.
     unsafe {
         let held_off = pg_sys::InterruptHoldoffCount;
-        PgTryBuilder::new(|| {
+        let find_or_make = || {
             let (name, mut found) = (c"bet_uid last ULID", false);
             let last = pg_sys::ShmemInitStruct(name.as_ptr(), size_of::<u128>(), &mut found);
             if !found {
                 last.cast::<u128>().write(0);
             }
             Some(last.cast_const().cast())
-        })
-        .catch_when(PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY, |_| {
-            pg_sys::InterruptHoldoffCount = held_off;
-            None
-        })
-        .execute()
+        };
+        PgTryBuilder::new(|| with_addin_lock(find_or_make))
+            .catch_when(PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY, |_| {
+                pg_sys::LWLockReleaseAll();
+                pg_sys::InterruptHoldoffCount = held_off;
+                None
+            })
+            .execute()
     }
 }
 
