@@ -3,7 +3,7 @@ PG_CONFIG ?= $(shell { pg_config --version >/dev/null && echo pg_config || \
 	ls -rv /usr/lib/postgresql/*/bin/pg_config || echo pg_config; } 2>/dev/null | head -n 1)
 MAJORS ?= $(shell cat pgrx-config/majors)
 FUZZ_SECONDS ?= 600
-export PG_CONFIG DESTDIR MAJOR ONLY
+export PG_CONFIG DESTDIR MAJOR ONLY FROM
 
 CARGO := scripts/cargo
 ON_SERVER := scripts/with-server
@@ -30,15 +30,15 @@ demo: ## fill and query a table on a throwaway server
 psql: ## open a prompt on a throwaway server
 	@$(ON_SERVER) scripts/psql
 
-test: ## run the tests; ONLY=name picks some, MAJOR=18 another server
+test: ## run the tests; ONLY=name picks some, MAJOR=19 another server, FROM="14 18" pg_upgrade's sources
 	@$(ON_SERVER) scripts/test
 
-test-all: ## run them on each of MAJORS, with pg_upgrade from the first
-	@BET_UID_OLD_BIN=$$(MAJOR=$(firstword $(MAJORS)) $(ON_SERVER) printenv BET_UID_BIN) && export BET_UID_OLD_BIN && \
-	for major in $(MAJORS); do echo "==> PostgreSQL $$major"; $(MAKE) test MAJOR=$$major || exit; done
+test-all: ## run them on each of MAJORS, with pg_upgrade from the first and from the one before
+	@for major in $(MAJORS); do echo "==> PostgreSQL $$major"; \
+	$(MAKE) test MAJOR=$$major FROM="$(firstword $(MAJORS)) $$before" || exit; before=$$major; done
 
 test-asserts: ## run them on a server built with --enable-cassert
-	@asserting=$$(scripts/assert-server) && PG_CONFIG=$$asserting $(ON_SERVER) scripts/test
+	@asserting=$$(scripts/assert-server) && BET_UID_SERVER=$$asserting $(ON_SERVER) scripts/test
 
 test-clients: ## run the recipes for drivers and ORMs against the real tools
 	@$(ON_SERVER) scripts/test-clients
@@ -67,7 +67,7 @@ lint: ## run rustfmt, clippy, shellcheck and cargo-deny
 	shellcheck -x -P SCRIPTDIR $(SCRIPTS) scripts/common.sh
 	scripts/deny
 
-package: ## build a .deb and a tarball in dist/, for the server that PG_CONFIG names
+package: ## build a .deb and a tarball in dist/, for the server that PG_CONFIG or MAJOR names
 	@scripts/package dist
 
 portable: ## build the SQL edition in dist/portable/; needs no Rust and no server

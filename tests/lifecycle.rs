@@ -25,10 +25,15 @@ fn plain_and_parallel_dumps_restore() {
     }
 }
 
-/// From the oldest major under `make test-all`, and otherwise from the server's own.
+/// From the server's own major, and from each that `FROM` names.
 #[test]
 fn pg_upgrade_keeps_everything() {
-    let old_bin = std::env::var_os("BET_UID_OLD_BIN").map_or_else(cluster::bin, Into::into);
+    upgrade_from(cluster::bin());
+    let others = std::env::var("BET_UID_OLD_BINS").unwrap_or_default();
+    others.split_whitespace().map(Into::into).for_each(upgrade_from);
+}
+
+fn upgrade_from(old_bin: std::path::PathBuf) {
     let mut old = Cluster::empty(old_bin.clone()).initdb().start(&[]);
     let digest = fill(&old);
     old.connect().run(

@@ -1,4 +1,4 @@
-//! What we ship, built for the server that `PG_CONFIG` names and unpacked outside the checkout.
+//! What we ship, built for the major under test and unpacked outside the checkout.
 
 use std::fs;
 
@@ -39,7 +39,7 @@ fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
     for install in [
         "dpkg-deb -x $DIR/out/*.deb $DIR/root",
         &format!("cd / && {target} $DIR/unpacked/install"),
-        "make install DESTDIR=$DIR/staged PG_CONFIG=$(scripts/find-postgres); cp -R $(find $DIR/staged -name usr) $DIR/root",
+        "make install DESTDIR=$DIR/staged PG_CONFIG=$(scripts/find-postgres ${MAJOR:-}); cp -R $(find $DIR/staged -name usr) $DIR/root",
     ] {
         shell(&dir, &format!("make uninstall {target}; rm -rf $DIR/root/usr/share/doc"));
         assert_eq!(shell(&dir, "find $DIR/root -name 'bet_uid*'"), "");
