@@ -33,6 +33,39 @@ fn each_release_updates_to_a_fresh_install_with_its_data_whole() {
     }
 }
 
+/// In 0.1.0 the `_within` functions were SQL. A statement that began then takes their new
+/// definition for SQL too, unless the planner has inlined them or it has called them already.
+#[test]
+fn a_running_insert_survives_the_update_or_else_its_retry_does() {
+    let cluster = Cluster::bare("");
+    for (n, version) in cluster::offer_released().iter().enumerate() {
+        let db = &mut cluster.create_database(&format!("old{n}"), "");
+        db.run(&format!(
+            "CREATE EXTENSION bet_uid VERSION '{version}'; CREATE TABLE t (id uuid); CREATE TABLE later ();
+             CREATE FUNCTION slowly() RETURNS uuid LANGUAGE plpgsql AS
+                 'BEGIN PERFORM pg_advisory_xact_lock(1); PERFORM FROM later; RETURN gen_ulid(); END'"
+        ));
+        let insert =
+            "INSERT INTO t SELECT gen_ulid() WHERE ulid_within(slowly(), (SELECT tstzrange '(,)'))";
+        let writer = &mut cluster.try_connect(&format!("dbname=old{n}")).unwrap();
+        let outcome = std::thread::scope(|scope| {
+            let mut updater = cluster.try_connect(&format!("dbname=old{n}")).unwrap();
+            updater.run("SELECT pg_advisory_lock(1)");
+            let running = scope.spawn(|| writer.try_run(insert));
+            updater.wait_for("SELECT count(*) > 0 FROM pg_locks WHERE NOT granted");
+            updater.run(UPDATE);
+            drop(updater);
+            running.join().unwrap()
+        });
+        assert_eq!(outcome.is_err(), version == "0.1.0");
+        if let Err(error) = outcome {
+            assert_eq!(error.code().unwrap().code(), "42601");
+            writer.run(insert);
+        }
+        db.expect("SELECT count(*) FROM t", "1");
+    }
+}
+
 #[test]
 fn an_owner_can_leave_an_earlier_release_but_not_enter_one() {
     let cluster = Cluster::bare("");
