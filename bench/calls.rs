@@ -7,7 +7,7 @@ use crate::measure::{Results, time};
 use crate::support::{Cluster, Db};
 
 /// The native generators come first.
-pub const GENERATORS: [(&str, &str); 14] = [
+pub const GENERATORS: [(&str, &str); 16] = [
     ("`gen_ulid()`", "gen_ulid()"),
     ("`gen_ulid_text()`", "gen_ulid_text()"),
     ("`gen_ulid_v7()`", "gen_ulid_v7()"),
@@ -20,6 +20,8 @@ pub const GENERATORS: [(&str, &str); 14] = [
     ("`uuidv7()`", "uuidv7()"),
     ("`gen_random_uuid()`", "gen_random_uuid()"),
     ("SQL edition `gen_ulid()`", "portable.gen_ulid()"),
+    ("SQL edition `gen_ulid_text()`", "portable.gen_ulid_text()"),
+    ("SQL edition `gen_bet_uid(s)`", "portable.gen_bet_uid('wp9dvdgp4wfqmxq4')"),
     ("PL/pgSQL with `now()`", "plpgsql.gen_ulid()"),
     ("PL/pgSQL with the clock", "plpgsql.clock_ulid()"),
 ];
@@ -60,14 +62,22 @@ pub fn readers(cluster: &Cluster, results: &mut Results) {
         ("cast to a regex domain", ("id::regex_bet_uid", 50)),
         ("`bet_uid_time`", ("bet_uid_time(id)", 5000)),
         ("unchecked time decoder in SQL", ("sql_bet_uid_time(id)", 50)),
-        ("SQL edition `bet_uid_time`", ("portable.bet_uid_time(id)", 5)),
+        ("SQL edition `bet_uid_time`", ("portable.bet_uid_time(id)", 50)),
+        ("SQL edition `bet_uid_service`", ("portable.bet_uid_service(id)", 100)),
+        ("SQL edition `ulid_from_text`", ("portable.ulid_from_text(spelled)", 50)),
+        ("SQL edition `ulid_to_text`", ("portable.ulid_to_text(ulid)", 50)),
     ];
+    db.run(
+        "CREATE TABLE spellings AS
+         SELECT id, ulid, ulid_to_text(ulid) AS spelled FROM ids, bet_uid_ulid(id) ulid LIMIT 400000",
+    );
+    db.run("VACUUM FREEZE spellings");
     db.expect("SELECT bet_uid_time(id) = sql_bet_uid_time(id) FROM ids LIMIT 1", "t");
     // Eight calls for each row keep the scan's own noise small beside them.
     results.measure(("One stored ID", "ns"), 21, &contenders, |&(expression, pages)| {
         let scan = |of| {
             format!(
-                "SELECT count(num_nulls({})) FROM ids WHERE ctid < '({pages},0)'",
+                "SELECT count(num_nulls({})) FROM spellings WHERE ctid < '({pages},0)'",
                 [of; 8].join(", ")
             )
         };

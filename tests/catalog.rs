@@ -83,7 +83,7 @@ fn each_function_is_declared_with_the_types_of_its_rust_code() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
     let functions = db.run(&format!(
-        "SELECT prosrc, replace(array_to_string(proargtypes::regtype[] || prorettype::regtype, ','), 'character', 'text')
+        "SELECT DISTINCT prosrc, replace(array_to_string(proargtypes::regtype[] || prorettype::regtype, ','), 'character', 'text')
          FROM pg_proc JOIN {MEMBERS} m ON objid = oid WHERE probin IS NOT NULL"
     ));
     assert!(functions.lines().count() > 50);

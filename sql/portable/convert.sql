@@ -10,89 +10,67 @@ CREATE OR REPLACE FUNCTION _bet_uid_ms(instant timestamptz) RETURNS numeric STAB
     RETURN extract(epoch FROM instant) * 1000::numeric;
 COMMENT ON FUNCTION _bet_uid_ms(timestamptz) IS 'internal: exact Unix milliseconds, with their fraction';
 
--- Takes what _bet_uid_scan stores for a ULID or a KSUID.
-CREATE OR REPLACE FUNCTION _bet_uid_decode(digits text) RETURNS uuid
-    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    -- 48 bits of time, and two halves of the tail.
-    parts bigint[] := '{0,0,0}';
-    number numeric := 0;
-BEGIN
-    IF length(digits) = 32 THEN
-        RETURN digits;
-    ELSIF length(digits) = 26 THEN
-        FOR n IN 1..26 LOOP
-            parts[(n - 3) / 8 + 1] := parts[(n - 3) / 8 + 1] * 32 + strpos('123456789abcdefghjkmnpqrstvwxyz', substr(digits, n, 1));
-        END LOOP;
-    ELSE
-        FOR n IN 1..27 LOOP
-            number := number * 62 + strpos('123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz', substr(digits, n, 1));
-        END LOOP;
-        number := div(number, 1::bigint << 48);
-        FOR part IN REVERSE 3..2 LOOP
-            parts[part] := mod(number, 1::bigint << 40);
-            number := div(number, 1::bigint << 40);
-        END LOOP;
-        parts[1] := (number + 1400000000) * 1000;
-    END IF;
-    RETURN lpad(to_hex(parts[1]), 12, '0') || lpad(to_hex(parts[2]), 10, '0') || lpad(to_hex(parts[3]), 10, '0');
-END
-$$;
-COMMENT ON FUNCTION _bet_uid_decode(text) IS 'internal: the ULID that checked digits stand for';
+-- Valid text passes straight through _bet_uid_stored and _bet_uid_digits, and only the rest is
+-- repaired or refused. They and their callers are not STRICT, which would keep them from being inlined.
+CREATE OR REPLACE FUNCTION _bet_uid_repair(id text) RETURNS text IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (SELECT stored FROM _bet_uid_scan(id, 'bet UID', true, true));
 
-CREATE OR REPLACE FUNCTION ulid_to_text(id uuid) RETURNS text
-    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    bits CONSTANT bit(130) := B'00' || ('x' || replace(id::text, '-', ''))::bit(128);
-    digits text := '';
-BEGIN
-    FOR n IN 0..25 LOOP
-        digits := digits || substr('0123456789ABCDEFGHJKMNPQRSTVWXYZ', (bits << 5 * n)::bit(5)::int + 1, 1);
-    END LOOP;
-    RETURN digits;
-END
-$$;
+CREATE OR REPLACE FUNCTION _bet_uid_stored(id text) RETURNS text IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN _bet_uid_is_bet(id) THEN id ELSE _bet_uid_repair(id) END;
 
-CREATE OR REPLACE FUNCTION ulid_from_text(id text) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT _bet_uid_decode(CASE WHEN is_ulid(id) THEN lower(id COLLATE "C")
-                                        ELSE (_bet_uid_scan(id, 'ULID', true, true)).stored END));
+CREATE OR REPLACE FUNCTION _bet_uid_repair_ulid(id text) RETURNS text IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (SELECT CASE length(stored) WHEN 32 THEN _bet_uid_encode(stored::uuid) ELSE stored END
+            FROM _bet_uid_scan(id, 'ULID', true, true));
+
+CREATE OR REPLACE FUNCTION _bet_uid_digits(id text) RETURNS text IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN octet_length(id) = 26 AND id COLLATE "C" ~ '^[0-7][0-9a-hjkmnp-tv-zA-HJKMNP-TV-Z]+$'::text THEN id
+                ELSE _bet_uid_repair_ulid(id) END;
+
+CREATE OR REPLACE FUNCTION bet_uid_normalize(id text) RETURNS char(43) IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_stored(id);
+
+CREATE OR REPLACE FUNCTION ulid_from_text(id text) RETURNS uuid IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_decode(_bet_uid_digits(id));
 
 CREATE OR REPLACE FUNCTION ulid_from_ksuid(id text) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
     RETURN (SELECT _bet_uid_decode(stored) FROM _bet_uid_scan(id, 'KSUID', true, true));
 
--- Whole seconds are exact in floating point; with their fraction they would not be.
 CREATE OR REPLACE FUNCTION ulid_time(id uuid) RETURNS timestamptz
     IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     unix_ms CONSTANT bigint := ('x' || encode(uuid_send(id), 'hex'))::bit(48)::bigint;
 BEGIN
-    RETURN to_timestamp(unix_ms / 1000) + unix_ms % 1000 * interval '1 ms';
+    RETURN to_timestamp(unix_ms / 1000) + mod(unix_ms, 1000) * interval '1 ms';
 END
 $$;
 
-CREATE OR REPLACE FUNCTION ulid_time(id text) RETURNS timestamptz IMMUTABLE STRICT PARALLEL SAFE
-    RETURN ulid_time(ulid_from_text(id));
+CREATE OR REPLACE FUNCTION ulid_time(id text) RETURNS timestamptz IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_time(_bet_uid_digits(id));
 
-CREATE OR REPLACE FUNCTION bet_uid_service(id text) RETURNS text IMMUTABLE STRICT PARALLEL SAFE
-    RETURN left(bet_uid_normalize(id)::text, 16);
+CREATE OR REPLACE FUNCTION bet_uid_service(id text) RETURNS text IMMUTABLE PARALLEL SAFE
+    RETURN left(_bet_uid_stored(id), 16);
 
-CREATE OR REPLACE FUNCTION bet_uid_ulid(id text) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT _bet_uid_decode(right(bet_uid_normalize(id)::text, 26)));
+CREATE OR REPLACE FUNCTION bet_uid_ulid(id text) RETURNS uuid IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_decode(substr(_bet_uid_stored(id), 18));
 
-CREATE OR REPLACE FUNCTION bet_uid_time(id text) RETURNS timestamptz IMMUTABLE STRICT PARALLEL SAFE
-    RETURN ulid_time(bet_uid_ulid(id));
+CREATE OR REPLACE FUNCTION bet_uid_time(id text) RETURNS timestamptz IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_time(substr(_bet_uid_stored(id), 18));
+
+-- A STRICT function with a CASE is never inlined either.
+CREATE OR REPLACE FUNCTION _bet_uid_make(service_uid text, ulid uuid) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
+    RETURN CASE WHEN _bet_uid_is_service(service_uid) THEN service_uid || '-'::text || lower(_bet_uid_encode(ulid) COLLATE "C")
+                ELSE (_bet_uid_scan(service_uid, 'service UID', false, true)).stored END;
 
 CREATE OR REPLACE FUNCTION make_bet_uid(service_uid text, ulid uuid) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
-    RETURN CASE WHEN is_service_uid(service_uid) THEN service_uid || '-'::text || lower(ulid_to_text(ulid) COLLATE "C")
-                ELSE (SELECT stored FROM _bet_uid_scan(service_uid, 'service UID', false, true)) END;
+    RETURN _bet_uid_make(service_uid, ulid);
 
 CREATE OR REPLACE FUNCTION bet_uid_inspect(id text) RETURNS jsonb IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT CASE problem
-        WHEN '' THEN pg_catalog.jsonb_build_object('valid', true, 'service_uid', left(stored, 16), 'ulid', right(stored, 26),
-            'uuid', bet_uid_ulid(stored), 'unix_ms', _bet_uid_ms(bet_uid_time(stored))::bigint)
-        ELSE pg_catalog.jsonb_build_object('valid', false, 'problem', problem, 'position', at, 'message', detail,
-            'normalized', (_bet_uid_scan(id, 'bet UID', true, false)).stored) END
-        FROM _bet_uid_scan(id, 'bet UID', false, false));
+    RETURN CASE WHEN _bet_uid_is_bet(id)
+        THEN pg_catalog.jsonb_build_object('valid', true, 'service_uid', left(id, 16), 'ulid', right(id, 26),
+            'uuid', _bet_uid_decode(right(id, 26)), 'unix_ms', _bet_uid_ms(_bet_uid_time(right(id, 26)))::bigint)
+        ELSE (SELECT pg_catalog.jsonb_build_object('valid', false, 'problem', problem, 'position', at, 'message', detail,
+                  'normalized', (_bet_uid_scan(id, 'bet UID', true, false)).stored)
+              FROM _bet_uid_scan(id, 'bet UID', false, false)) END;
 
 CREATE OR REPLACE FUNCTION ulid_from_uuid(id uuid) RETURNS uuid
     IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
@@ -105,14 +83,14 @@ DECLARE
     unix_ms CONSTANT bigint := ticks / 10000 - 12219292800000;
 BEGIN
     IF low >> 62 <> -2 OR version NOT IN ('1', '6', '7') THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('UUID has no time in it: "%s"', id),
+        RAISE invalid_parameter_value USING MESSAGE = concat('UUID has no time in it: "', id, '"'),
             HINT = 'A ULID needs no conversion. For a random UUID, give the row a new ID with gen_ulid(created_at).';
     ELSIF version = '7' THEN
         RETURN id;
     ELSIF unix_ms < 0 THEN
         RAISE datetime_field_overflow USING MESSAGE = 'time is too early for a ULID';
     END IF;
-    RETURN encode(int8send(unix_ms << 16 | ticks % 10000)
+    RETURN encode(int8send(unix_ms << 16 | mod(ticks, 10000))
                   || int8send(((version = '6')::int::bigint << 62) + (low & (1::bigint << 62) - 1)), 'hex');
 END
 $$;

@@ -1,14 +1,18 @@
+CREATE OR REPLACE FUNCTION _bet_uid_edge(created_at timestamptz, digit text) RETURNS uuid STABLE PARALLEL SAFE
+    RETURN _bet_uid_ulid(least(greatest(floor(_bet_uid_ms(created_at)), 0), 281474976710655), repeat(digit, 20));
+COMMENT ON FUNCTION _bet_uid_edge(timestamptz, text) IS 'internal: the nearest ULID of a time whose tail repeats a hexadecimal digit';
+
 CREATE OR REPLACE FUNCTION ulid_min(created_at timestamptz) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT _bet_uid_ulid(least(greatest(floor(_bet_uid_ms(created_at)), 0), 281474976710655), '00000000000000000000'));
+    RETURN (SELECT _bet_uid_edge(created_at, '0'::text));
 
 CREATE OR REPLACE FUNCTION ulid_max(created_at timestamptz) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (left(ulid_min(created_at)::text, 13) || 'ffffffffffffffffffff'::text)::uuid;
+    RETURN (SELECT _bet_uid_edge(created_at, 'f'::text));
 
-CREATE OR REPLACE FUNCTION bet_uid_min(service_uid text, created_at timestamptz) RETURNS char(43)
-    IMMUTABLE STRICT PARALLEL SAFE RETURN make_bet_uid(service_uid, ulid_min(created_at));
+CREATE OR REPLACE FUNCTION bet_uid_min(service_uid text, created_at timestamptz) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (SELECT _bet_uid_make(service_uid, _bet_uid_edge(created_at, '0'::text)));
 
-CREATE OR REPLACE FUNCTION bet_uid_max(service_uid text, created_at timestamptz) RETURNS char(43)
-    IMMUTABLE STRICT PARALLEL SAFE RETURN make_bet_uid(service_uid, ulid_max(created_at));
+CREATE OR REPLACE FUNCTION bet_uid_max(service_uid text, created_at timestamptz) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (SELECT _bet_uid_make(service_uid, _bet_uid_edge(created_at, 'f'::text)));
 
 CREATE OR REPLACE FUNCTION _bet_uid_ends(period tstzrange, OUT first uuid, OUT last uuid)
     IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
@@ -53,8 +57,8 @@ BEGIN
                 FROM pg_database d, to_jsonb(d) it WHERE datname = current_database() COLLATE "C";
             END IF;
             RAISE collation_mismatch USING
-                MESSAGE = format('collation %s does not sort bet UIDs in time order', name),
-                DETAIL = format('It does not put "%s" before "%s".', earlier, later),
+                MESSAGE = concat('collation ', name, ' does not sort bet UIDs in time order'),
+                DETAIL = concat('It does not put "', earlier, '" before "', later, '".'),
                 HINT = 'Declare bet UID columns with COLLATE "C".';
         END IF;
         earlier := later;
@@ -65,7 +69,7 @@ $$;
 COMMENT ON FUNCTION _bet_uid_ordered(text) IS 'internal: true, or an error in a collation that breaks time order';
 
 CREATE OR REPLACE FUNCTION _bet_uid_bound(service_uid text, ulid uuid) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT make_bet_uid(service_uid, ulid) WHERE _bet_uid_ordered(service_uid));
+    RETURN (SELECT _bet_uid_make(service_uid, ulid) WHERE _bet_uid_ordered(service_uid));
 
 -- The planner inlines these into two comparisons, which use an index. STRICT would prevent that.
 CREATE OR REPLACE FUNCTION ulid_within(id uuid, period tstzrange) RETURNS boolean IMMUTABLE PARALLEL SAFE
@@ -75,16 +79,16 @@ CREATE OR REPLACE FUNCTION ulid_within(id uuid, period tstzrange) RETURNS boolea
 -- schema. The CASE is a constant of that collation, so it is checked once for each plan.
 DO $$
 DECLARE
+    home CONSTANT pg_catalog.text := pg_catalog.quote_ident(pg_catalog.current_schema()::pg_catalog.text);
     type pg_catalog.text;
 BEGIN
     FOREACH type IN ARRAY '{text,bpchar}'::pg_catalog.text[] LOOP
-        EXECUTE pg_catalog.format(
-            'CREATE OR REPLACE FUNCTION bet_uid_within(id %s, service_uid text, period tstzrange) RETURNS boolean
-                 IMMUTABLE PARALLEL SAFE LANGUAGE sql AS %L', type, pg_catalog.format('
-    SELECT %1$I._bet_uid_ordered(CASE WHEN false THEN service_uid ELSE '''' END)
-       AND id OPERATOR(pg_catalog.>=) %1$I.make_bet_uid(service_uid, %1$I._bet_uid_first(period))::pg_catalog.%2$s
-       AND id OPERATOR(pg_catalog.<=) %1$I.make_bet_uid(service_uid, %1$I._bet_uid_last(period))::pg_catalog.%2$s
-', pg_catalog.current_schema(), type));
+        EXECUTE pg_catalog.concat(
+            'CREATE OR REPLACE FUNCTION bet_uid_within(id ', type, ', service_uid text, period tstzrange) RETURNS boolean
+                 IMMUTABLE PARALLEL SAFE LANGUAGE sql AS ', pg_catalog.quote_literal(pg_catalog.concat('
+    SELECT ', home, '._bet_uid_ordered(CASE WHEN false THEN service_uid ELSE '''' END)
+       AND id OPERATOR(pg_catalog.>=) ', home, '._bet_uid_make(service_uid, ', home, '._bet_uid_first(period))::pg_catalog.', type, '
+       AND id OPERATOR(pg_catalog.<=) ', home, '._bet_uid_make(service_uid, ', home, '._bet_uid_last(period))::pg_catalog.', type)));
     END LOOP;
 END
 $$;

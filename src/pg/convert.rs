@@ -8,7 +8,7 @@ use crate::id::foreign::{
 use crate::id::{BetUid, Error, Millis, ServiceUid, Text, Ulid};
 
 export!(bet_uid_time, bet_uid_service, bet_uid_ulid, make_bet_uid);
-export!(ulid_time, ulid_time_of_text, ulid_to_text, ulid_from_text);
+export!(ulid_time, ulid_time_of_text, ulid_to_text, ulid_from_text, _bet_uid_digits);
 export!(ulid_from_uuid, ulid_from_ksuid, ulid_from_snowflake);
 
 fn bet_uid_time(id: Text) -> Result<Millis, Error> {
@@ -41,4 +41,9 @@ fn ulid_to_text(id: Ulid) -> [u8; 26] {
 
 fn ulid_from_text(id: Text) -> Result<Ulid, Error> {
     Ok(Ulid::parse_lenient(id)?)
+}
+
+/// Declared in `sql/native/twins.sql`.
+fn _bet_uid_digits(id: Text) -> Result<[u8; 26], Error> {
+    Ok(Ulid::parse_lenient(id)?.to_text())
 }

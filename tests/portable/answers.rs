@@ -3,9 +3,12 @@
 use crate::generators::{CLOCK_TICKS, ID_TICKS};
 use crate::support::*;
 
-/// The native edition in `native` and the SQL edition in `ids`.
+/// The native edition in `native`, the SQL edition in `ids`, and its first release in `released`.
 fn both(cluster: &Cluster, name: &str, options: &str) -> Db {
-    portable::owned_database(cluster, name, options).run(&portable::script("bet_uid.sql"));
+    let mut owner = portable::owned_database(cluster, name, options);
+    owner.run(&portable::script("bet_uid.sql"));
+    owner.run("CREATE SCHEMA released; SET search_path = released");
+    owner.run(&read("sql/released/0.2.0/bet_uid.sql"));
     let mut db = cluster.try_connect(&format!("dbname={name}")).unwrap();
     db.run("CREATE SCHEMA native; CREATE EXTENSION bet_uid SCHEMA native; SET search_path = ''");
     db
@@ -21,7 +24,7 @@ fn the_catalogs_match() {
              SELECT concat_ws(' ', proname, pg_get_function_arguments(oid), pg_get_function_result(oid), provolatile,
                               proparallel, prosecdef, obj_description(oid))
              FROM pg_proc WHERE pronamespace = '{schema}'::regnamespace AND proname !~ '^adopt_'
-                 AND proname !~ '^_bet_uid_(?!.*_ok$|first|last|bound|gen_)'
+                 AND proname !~ '^_bet_uid_(?!.*_ok$|first|last|bound|gen_|stored|repair|digits|decode|time|make)'
              UNION ALL SELECT concat_ws(' ', typname, typbasetype, typcollation, obj_description(t.oid), conname,
                                         pg_get_constraintdef(c.oid), obj_description(c.oid))
              FROM pg_type t JOIN pg_constraint c ON contypid = t.oid WHERE typnamespace = '{schema}'::regnamespace ORDER BY 1"
@@ -128,7 +131,12 @@ fn call(dice: &mut Dice, latin: bool) -> String {
         "ulid_from_ksuid",
     ];
     match dice.below(16) {
-        0..5 => format!("@.{}({text} COLLATE {collation})", dice.pick(&readers)),
+        0..2 => format!("@.{}({text} COLLATE {collation})", dice.pick(&readers)),
+        // A constant is worked out by a call, but a column goes through the inlined body.
+        2..5 => format!(
+            "@.{}(id) FROM (SELECT {text} COLLATE {collation} OFFSET 0) s (id)",
+            dice.pick(&readers)
+        ),
         5 | 6 => format!("@.bet_uid_inspect({text})"),
         7 => format!("({text})::@.{}", dice.pick(&["bet_uid", "bet_uid", "service_uid"])),
         8 | 9 => format!(
@@ -183,7 +191,7 @@ fn random_input_gets_the_same_results_and_sqlstates() {
             let zone =
                 dice.pick(&["UTC", "America/St_Johns", "Pacific/Kiritimati", "America/Havana"]);
             let sql = format!("SET timezone = '{zone}'; SELECT {}", call(dice, encoding != "UTF8"));
-            let [native, portable] = ["native", "ids"].map(|schema| {
+            let [native, portable, released] = ["native", "ids", "released"].map(|schema| {
                 let error = |error: postgres::Error| {
                     error
                         .as_db_error()
@@ -192,6 +200,7 @@ fn random_input_gets_the_same_results_and_sqlstates() {
                 db.try_run(&sql.replace('@', schema)).map_err(error)
             });
             assert_eq!(native, portable, "{encoding} {locale}: {sql:?}");
+            assert_eq!(released, portable, "{encoding} {locale}: {sql:?}");
             assert!(
                 !matches!(&native, Err(Some((code, _))) if code.code().starts_with("428")),
                 "{sql}"

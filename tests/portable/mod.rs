@@ -2,5 +2,6 @@
 //! `tests/alone/forms.rs` tries the forms that need other files on the server.
 
 mod answers;
+mod grants;
 mod plain;
 mod to_native;

@@ -47,7 +47,7 @@ fn a_definition_that_is_not_ours_is_refused_and_never_runs() {
     let trap = "LANGUAGE plpgsql AS 'BEGIN RAISE ''trap''; END'";
     for (change, undo) in [
         (&format!("CREATE OR REPLACE FUNCTION is_bet_uid(id text) RETURNS boolean IMMUTABLE {trap}")[..], ""),
-        (&format!("CREATE OR REPLACE FUNCTION _bet_uid_sql_edition() RETURNS text {trap}"), "CREATE OR REPLACE FUNCTION _bet_uid_sql_edition() RETURNS text RETURN '0.2.0'"),
+        (&format!("CREATE OR REPLACE FUNCTION _bet_uid_sql_edition() RETURNS text {trap}"), &format!("CREATE OR REPLACE FUNCTION _bet_uid_sql_edition() RETURNS text RETURN '{VERSION}'")[..]),
         ("ALTER FUNCTION gen_ulid() SECURITY DEFINER", ""),
         ("ALTER FUNCTION ulid_to_text(uuid) RESET ALL", ""),
         ("DROP FUNCTION ulid_from_ksuid(text)", ""),

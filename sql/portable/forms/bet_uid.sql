@@ -17,7 +17,7 @@ BEGIN
                           > string_to_array('@VERSION@', '.')::int[]) THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = 'a later version of bet_uid is already installed';
     END IF;
-    PERFORM set_config('search_path', format('%I, pg_temp', home), true);
+    PERFORM set_config('search_path', quote_ident(home) || ', pg_temp', true);
     EXECUTE $script$
 @SCRIPT@
 $script$;
