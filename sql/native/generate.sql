@@ -30,4 +30,8 @@ COMMENT ON FUNCTION _bet_uid_gen_lowercase() IS 'internal: gen_ulid() as 26 lowe
 
 CREATE FUNCTION gen_ulid_v7() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, increasing within the connection';
+COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, in clock order across connections';
+
+CREATE FUNCTION gen_ulid_v7(created_at timestamptz) RETURNS uuid
+    VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_ulid_v7_at';
+COMMENT ON FUNCTION gen_ulid_v7(timestamptz) IS 'new version 7 UUID of the given time, for backfills';

@@ -63,6 +63,12 @@ COMMENT ON FUNCTION _bet_uid_new_at(timestamptz) IS 'internal: gen_ulid(created_
 CREATE OR REPLACE FUNCTION gen_ulid(created_at timestamptz) RETURNS uuid VOLATILE STRICT PARALLEL SAFE
     RETURN _bet_uid_new_at(created_at);
 
+-- An infinite time has no microseconds, and _bet_uid_ulid refuses it.
+CREATE OR REPLACE FUNCTION gen_ulid_v7(created_at timestamptz) RETURNS uuid VOLATILE STRICT PARALLEL SAFE
+    RETURN _bet_uid_ulid(floor(_bet_uid_ms(created_at)),
+        to_hex(7 * 4096 + mod(coalesce(extract(microseconds FROM created_at)::int, 0), 1000) * 4096 / 1000)
+        || right(gen_random_uuid()::text, 18));
+
 -- In both, _bet_uid_make refuses a bad service. The random UUID keeps the planner from calling it ahead of time.
 CREATE OR REPLACE FUNCTION gen_bet_uid(service_uid text) RETURNS char(43) VOLATILE PARALLEL SAFE
     RETURN CASE WHEN _bet_uid_is_service(service_uid) THEN service_uid || '-'::text || _bet_uid_gen_lowercase()

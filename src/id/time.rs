@@ -18,6 +18,14 @@ impl Timestamp {
     pub fn unix_ms(self) -> i64 {
         self.0.div_euclid(1000) + POSTGRES_EPOCH
     }
+
+    #[inline]
+    pub fn moment(self) -> Result<Moment, Error> {
+        Ok(Moment {
+            time: Millis::new(self.unix_ms())?,
+            nanos: self.0.rem_euclid(1000) as u32 * 1000,
+        })
+    }
 }
 
 /// Unix milliseconds that fit in a ULID's 48 bits.

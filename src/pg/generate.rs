@@ -2,10 +2,11 @@
 
 use super::call::export;
 use super::{mint, report};
-use crate::id::{BetUid, Error, Millis, ServiceUid, Text, Timestamp, Ulid};
+use crate::id::generator::Stride;
+use crate::id::{BetUid, Error, ServiceUid, Text, Timestamp, Ulid};
 
 export!(gen_ulid, gen_monotonic_ulid, gen_ulid_at, gen_bet_uid, gen_bet_uid_at);
-export!(gen_ulid_text, _bet_uid_gen_lowercase, gen_ulid_v7);
+export!(gen_ulid_text, _bet_uid_gen_lowercase, gen_ulid_v7, gen_ulid_v7_at);
 
 fn gen_ulid() -> Result<Ulid, Error> {
     mint::next_in_connection()
@@ -28,7 +29,11 @@ fn gen_monotonic_ulid() -> Result<Ulid, Error> {
 }
 
 fn gen_ulid_at(created_at: Timestamp) -> Result<Ulid, Error> {
-    Ok(mint::at(Millis::new(created_at.unix_ms())?))
+    Ok(mint::at(created_at.moment()?, Stride::Random))
+}
+
+fn gen_ulid_v7_at(created_at: Timestamp) -> Result<Ulid, Error> {
+    Ok(mint::at(created_at.moment()?, Stride::Version7).to_version_7())
 }
 
 fn gen_bet_uid(service_uid: Option<Text>) -> Result<[u8; 43], Error> {

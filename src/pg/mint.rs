@@ -9,7 +9,7 @@ use super::process::ProcessLocal;
 use super::shared::SharedUlid;
 use super::{clock, report};
 use crate::id::generator::{self, Next, Stride};
-use crate::id::{Error, Millis, Moment, Ulid};
+use crate::id::{Error, Moment, Ulid};
 
 /// Seeded on first use. Only SQL functions use it and the postmaster runs none, so no two
 /// processes inherit one state, even where the library is preloaded.
@@ -35,10 +35,10 @@ fn seed(random: &mut Option<ChaCha12Rng>) -> &mut ChaCha12Rng {
     random.insert(seeded.unwrap_or_else(|cause| report::no_randomness(cause)))
 }
 
-/// An ID of that time, outside any order.
+/// An ID of that moment, which leaves the last ID alone.
 #[inline]
-pub fn at(time: Millis) -> Ulid {
-    generator::fresh(Moment { time, nanos: 0 }, Stride::Random, random)
+pub fn at(moment: Moment, stride: Stride) -> Ulid {
+    generator::fresh(moment, stride, random)
 }
 
 #[inline(always)]

@@ -162,3 +162,30 @@ fn a_ulid_reader_takes_exactly_the_spellings_of_the_uuid_type_and_a_urn() {
         &format!("{TIME} | {UUID}"),
     );
 }
+
+#[test]
+fn version_7_for_an_old_row_keeps_its_time_and_order_to_the_microsecond() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    for (time, start) in [
+        ("epoch", "00000000-0000-7000"),
+        ("1999-12-31 23:59:59.999999+00", "00dc6acf-abff-7ffb"),
+        ("2026-05-16 13:57:32.4515+00", "019e3113-f6a3-7800"),
+        ("10889-08-02 05:31:50.655999+00", "ffffffff-ffff-7ffb"),
+    ] {
+        db.expect(&format!("SELECT gen_ulid_v7('{time}')::text ~ '^{start}-[89ab]'"), "t");
+    }
+    db.expect(
+        &format!(
+            "SELECT bool_and(gen_ulid_v7(time) < gen_ulid_v7(time + '1 us'))
+             FROM generate_series('{TIME}', timestamptz '{TIME}' + '3 ms', '1 us') time"
+        ),
+        "t",
+    );
+    for time in
+        ["-infinity", "1969-12-31 23:59:59.999999+00", "10889-08-02 05:31:50.656+00", "infinity"]
+    {
+        db.fails(&format!("SELECT gen_ulid_v7('{time}')"), "22008");
+    }
+    db.expect("SELECT gen_ulid_v7(NULL), gen_ulid_v7('3000-01-01') > gen_ulid_v7()", "NULL | t");
+}

@@ -251,5 +251,9 @@ fn the_generators_are_ordered_to_the_microsecond_with_64_random_bits() {
     let backfilled =
         crate::generators::ids(db, "SELECT ids.gen_ulid(now()) FROM generate_series(1, 3000)");
     crate::generators::assert_unbiased(&backfilled, 80);
+    for schema in ["native", "ids"] {
+        let sql = format!("SELECT {schema}.gen_ulid_v7(now()) FROM generate_series(1, 3000)");
+        crate::generators::assert_unbiased(&crate::generators::ids(db, &sql), 62);
+    }
     db.fails("SELECT ids.gen_monotonic_ulid()", "0A000");
 }
