@@ -7,6 +7,6 @@ BEGIN
     PERFORM _bet_uid_bound('0000000000000000'::text, '00000000000000000000000000000000'::uuid);
 EXCEPTION WHEN collation_mismatch THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
-    RAISE WARNING 'the database''s %', SQLERRM USING DETAIL = detail, HINT = hint;
+    RAISE WARNING USING MESSAGE = pg_catalog.concat('the database''s ', SQLERRM), DETAIL = detail, HINT = hint;
 END
 $$;

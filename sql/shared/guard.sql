@@ -6,7 +6,7 @@ DECLARE
 BEGIN
     IF sql_edition IS NOT NULL AND as_extension THEN
         RAISE duplicate_object USING
-            MESSAGE = format('the SQL edition of bet_uid is already in schema %s', home),
+            MESSAGE = concat('the SQL edition of bet_uid is already in schema ', home),
             HINT = 'Keep it, or have a superuser run to_native.sql to turn it into the native extension.';
     END IF;
 
@@ -38,27 +38,26 @@ BEGIN
     IF FOUND THEN
         spare := (SELECT name FROM generate_series(0, 99) n, concat('ids', nullif(n, 0)) name
                   WHERE to_regnamespace(name) IS NULL LIMIT 1);
-        steps := format('CREATE SCHEMA %1$s; GRANT USAGE ON SCHEMA %1$s TO PUBLIC; ', spare) || CASE
-            WHEN NOT as_extension THEN format('SET search_path = %s; -- and run this file again', spare)
-            ELSE format('CREATE EXTENSION bet_uid SCHEMA %s;', spare) END;
+        steps := concat('CREATE SCHEMA ', spare, '; GRANT USAGE ON SCHEMA ', spare, ' TO PUBLIC; ') || CASE
+            WHEN NOT as_extension THEN concat('SET search_path = ', spare, '; -- and run this file again')
+            ELSE concat('CREATE EXTENSION bet_uid SCHEMA ', spare, ';') END;
         RAISE USING
             ERRCODE = obstacle.code,
-            MESSAGE = format('%s %s already exists', CASE obstacle.kind WHEN 'TYPE' THEN 'type' ELSE 'function' END,
-                             obstacle.identity),
+            MESSAGE = concat(CASE obstacle.kind WHEN 'TYPE' THEN 'type ' ELSE 'function ' END, obstacle.identity, ' already exists'),
             HINT = CASE
-                WHEN members <> '{}' OR sql_edition IS NOT NULL THEN format(
-                    'Rename it, change the code that calls it by name, and update again: ALTER %s %s RENAME TO %s_old;',
-                    obstacle.kind, obstacle.identity, obstacle.name)
+                WHEN members <> '{}' OR sql_edition IS NOT NULL THEN concat(
+                    'Rename it, change the code that calls it by name, and update again: ',
+                    'ALTER ', obstacle.kind, ' ', obstacle.identity, ' RENAME TO ', obstacle.name, '_old;')
                 WHEN NOT obstacle.adoptable OR EXISTS (
                     SELECT FROM pg_extension WHERE oid = extension AND extversion ~ 'sql') OR NOT as_extension
                 THEN 'Give bet_uid a schema of its own: ' || steps
-                WHEN obstacle.name = 'gen_ulid' AND obstacle.prorettype = 'uuid'::regtype THEN format(
+                WHEN obstacle.name = 'gen_ulid' AND obstacle.prorettype = 'uuid'::regtype THEN concat(
                     'If it makes UUIDv7, give bet_uid another schema and use adopt_generator. If it makes ULIDs, '
-                    'replace it in place as a superuser: BEGIN; ALTER FUNCTION %s RENAME TO gen_ulid_old; '
-                    'CREATE EXTENSION bet_uid SCHEMA %s; CALL %2$s.adopt_gen_ulid(%L); COMMIT;',
-                    obstacle.identity, home, format('%s.gen_ulid_old()', home))
-                ELSE format('Give bet_uid a schema of its own, and make your function native: %s '
-                            'CALL %s.adopt_generator(%L);', steps, spare, obstacle.identity)
+                    'replace it in place as a superuser: BEGIN; ALTER FUNCTION ', obstacle.identity, ' RENAME TO gen_ulid_old; ',
+                    'CREATE EXTENSION bet_uid SCHEMA ', home, '; ',
+                    'CALL ', home, '.adopt_gen_ulid(', quote_literal(concat(home, '.gen_ulid_old()')), '); COMMIT;')
+                ELSE concat('Give bet_uid a schema of its own, and make your function native: ', steps,
+                            ' CALL ', spare, '.adopt_generator(', quote_literal(obstacle.identity), ');')
             END;
     END IF;
 END;

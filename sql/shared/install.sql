@@ -37,7 +37,7 @@ BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     IF (to_regnamespace(quote_ident(home_name)) = home) IS NOT TRUE THEN
         RAISE invalid_schema_name USING
-            MESSAGE = format('schema %s cannot be reached through search_path', home), HINT = 'Give it another name.';
+            MESSAGE = concat('schema ', home, ' cannot be reached through search_path'), HINT = 'Give it another name.';
     END IF;
 
     members := ARRAY(SELECT objid FROM pg_depend
@@ -50,10 +50,10 @@ BEGIN
 @GUARD@
     obsolete := ARRAY(
         SELECT oid FROM pg_proc WHERE pronamespace = home AND proname ^@ '_bet_uid_' AND oid = ANY (members)
-        UNION SELECT to_regprocedure(format('%s.%s', home, signature)) FROM unnest(installed) signature
+        UNION SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature
         WHERE signature ^@ '_bet_uid_'
-        EXCEPT SELECT to_regprocedure(format('%s.%s', home, signature)) FROM unnest(signatures) signature);
-    IF to_regtype(format('%s.bet_uid', home)) IS NULL THEN
+        EXCEPT SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(signatures) signature);
+    IF to_regtype(concat(home, '.bet_uid')) IS NULL THEN
         declarations := declarations || $domains$
 @DOMAINS@
 $domains$;
@@ -63,7 +63,7 @@ $domains$;
     declarations := concat(declarations, (
         SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc WHERE oid = ANY (obsolete)));
 
-    PERFORM set_config('search_path', format('%I, pg_temp', home_name), true);
+    PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
     EXECUTE declarations;
 
     -- Before 14.5, OR REPLACE takes in a function that the guard could not see yet, and leaves it its maker's.
@@ -73,7 +73,7 @@ $domains$;
                    AND pg_get_userbyid(proowner) <> current_user) THEN
         RAISE duplicate_function USING MESSAGE = 'another session has just created a function that is in the way';
     END IF;
-    PERFORM set_config('search_path', format('%I, pg_temp', home_name), true);
+    PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
 END
 $update$;
 

@@ -3,5 +3,6 @@
 
 mod answers;
 mod grants;
+mod loading;
 mod plain;
 mod to_native;
