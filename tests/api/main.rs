@@ -9,6 +9,7 @@ mod convert;
 mod docs;
 mod domains;
 mod errors;
+mod import;
 mod recipes;
 mod retention;
 mod scaling;
