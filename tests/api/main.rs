@@ -14,3 +14,4 @@ mod recipes;
 mod retention;
 mod scaling;
 mod search;
+mod traps;
