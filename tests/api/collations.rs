@@ -87,6 +87,7 @@ fn a_live_key_and_its_foreign_key_change_collation_with_no_rewrite() {
     page.section("Declare the key with `COLLATE \"C\"`").run_in(&cluster, db);
     let (tables, change) = page.section("Change a live key").split();
     tables.run_in(&cluster, db);
+    db.run("CREATE INDEX ON legs (bet_id)");
 
     let files = "SELECT pg_relation_filenode('bets'), pg_relation_filenode('legs')";
     let before = db.run(files);

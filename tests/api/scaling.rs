@@ -10,13 +10,17 @@ fn section(heading: &str) -> Page {
 fn sharded() -> (Cluster, [Cluster; 2]) {
     let logged = "session_preload_libraries = auto_explain\nauto_explain.log_min_duration = 0";
     let (parent, shards) = (Cluster::bare(""), [(); 2].map(|()| Cluster::bare(logged)));
-    let mut setup = section("On the parent");
+    let (table, attach) = section("On the parent").split();
+    table.run(&parent);
     for (index, shard) in shards.iter().enumerate() {
         section("On each shard").run(shard);
         let host = format!("{}', port '5432', batch_size '1000", shard.dir().display());
-        setup = setup.replace(&format!("shard{index}.example"), &host);
+        let mut attach = attach.replace("shard0.example", &host);
+        for word in ["shard", "bets", "REMAINDER "] {
+            attach = attach.replace(&format!("{word}0"), &format!("{word}{index}"));
+        }
+        attach.run(&parent);
     }
-    setup.run(&parent);
     parent.connect().run(&format!(
         "INSERT INTO bets SELECT gen_bet_uid('{SERVICE}', '{TIME}'::timestamptz - n * interval '1 min'), 1
          FROM generate_series(1, 20000) n"
@@ -65,8 +69,8 @@ fn time_searches_reach_each_shards_index_as_documented() {
         format!("SET plan_cache_mode = force_{plan}_plan; EXECUTE q ('[2026-05-16 13:00+00,)')")
     };
     for (query, rows, scan) in [
-        (&from_page[0].sql[..], "57", "bets_pkey"),
-        (&from_page[1].sql, "0", "bets_pkey"),
+        (&from_page[0].sql[..], "0", "bets_time"),
+        (&within("'[2026-05-16 13:00+00,)'"), "57", "bets_pkey"),
         (&prepared("custom"), "57", "bets_pkey"),
         (&prepared("generic"), "57", "bets_pkey"),
         (
