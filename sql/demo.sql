@@ -11,9 +11,12 @@ CREATE TABLE bets (
 \timing on
 INSERT INTO bets (stake) SELECT n % 50 + 1 FROM generate_series(1, 100000) n;
 \timing off
+INSERT INTO bets SELECT gen_bet_uid('a7h2k9m4p1r6t3v8'), 500 FROM pg_sleep(0.01);
+ANALYZE bets;
 
-SELECT id, bet_uid_time(id), stake FROM bets
-WHERE bet_uid_time(id) > now() - interval '1 hour' ORDER BY id DESC LIMIT 5;
+\echo 'The newest bets of both services, and the plan that finds them:'
+SELECT id, bet_uid_time(id), stake FROM bets ORDER BY bet_uid_time(id) DESC LIMIT 5;
+EXPLAIN (COSTS OFF) SELECT * FROM bets ORDER BY bet_uid_time(id) DESC LIMIT 5;
 
 \echo 'An ID with an uppercase ULID is refused:'
 \set ON_ERROR_STOP off
