@@ -1,15 +1,18 @@
 //! Time-ordered IDs for PostgreSQL.
 //!
-//! A value travels one way: SQL argument, bytes, parsed type, result.
+//! A value travels one way: SQL argument, bytes, parsed type, result. So does a query: conditions,
+//! search, paths, rows.
 //!
 //! - `sql/` declares every SQL object; `scripts/sql` makes the install script of it. `sql/portable/`
 //!   is the same API without this library.
 //! - [`pg`] has the functions behind those declarations, and all that touches the server,
 //!   the planner included.
+//! - [`search`] has what a query asks of a key, and the scan that answers it, in plain safe Rust.
 //! - [`id`] has the formats and the generator's rule, in plain safe Rust.
 
 mod id;
 mod pg;
+mod search;
 
 use std::ffi::CStr;
 

@@ -7,7 +7,7 @@ CREATE FUNCTION bet_uid_service(id text) RETURNS text
 COMMENT ON FUNCTION bet_uid_service(text) IS 'service UID of a bet UID';
 
 CREATE FUNCTION bet_uid_ulid(id text) RETURNS uuid
-    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+    IMMUTABLE STRICT PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION bet_uid_ulid(text) IS 'ULID of a bet UID';
 
 CREATE FUNCTION make_bet_uid(service_uid text, ulid uuid) RETURNS char(43)

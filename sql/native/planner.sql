@@ -14,6 +14,16 @@ CREATE FUNCTION _bet_uid_before(instant timestamptz, inclusive boolean) RETURNS 
 COMMENT ON FUNCTION _bet_uid_before(timestamptz, boolean) IS
     'internal: last ULID whose time is before the instant, or NULL';
 
+CREATE FUNCTION _bet_uid_after_day(day date, inclusive boolean) RETURNS uuid
+    STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_after_day(date, boolean) IS
+    'internal: a lower bound of the ULIDs whose local date is after the day, or NULL';
+
+CREATE FUNCTION _bet_uid_before_day(day date, inclusive boolean) RETURNS uuid
+    STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_before_day(date, boolean) IS
+    'internal: an upper bound of the ULIDs whose local date is before the day, or NULL';
+
 CREATE FUNCTION _bet_uid_instant(local_time timestamp) RETURNS timestamptz
     STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION _bet_uid_instant(timestamp) IS
@@ -34,3 +44,14 @@ COMMENT ON FUNCTION _bet_uid_quiet_time(text) IS 'internal: bet_uid_time(), but 
 CREATE FUNCTION _bet_uid_quiet_service(id text) RETURNS text
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION _bet_uid_quiet_service(text) IS 'internal: bet_uid_service(), but NULL for a malformed ID';
+
+CREATE FUNCTION _bet_uid_quiet_within(id text, service_uid text, period tstzrange) RETURNS boolean
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_quiet_within(text, text, tstzrange) IS
+    'internal: bet_uid_within(), but NULL for a malformed service';
+
+CREATE FUNCTION _bet_uid_quiet_within(id bpchar, service_uid text, period tstzrange) RETURNS boolean
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support
+    LANGUAGE c AS 'MODULE_PATHNAME', '_bet_uid_quiet_within_padded';
+COMMENT ON FUNCTION _bet_uid_quiet_within(bpchar, text, tstzrange) IS
+    'internal: bet_uid_within(), but NULL for a malformed service';

@@ -7,6 +7,9 @@ use super::{Format, Malformed, Problem, Text, base32};
 pub struct ServiceUid(pub(super) [u8; 16]);
 
 impl ServiceUid {
+    /// The greatest [`Self::number`].
+    pub const LAST: u128 = (1 << 80) - 1;
+
     /// The fast check, which only says no.
     #[inline(always)]
     pub fn exact(text: Text) -> Option<Self> {
@@ -30,6 +33,17 @@ impl ServiceUid {
     #[inline(never)]
     pub(super) fn diagnose(text: Text) -> Result<Self, Box<Malformed>> {
         text.scan(Format::ServiceUid, Ends::Exact, |_, byte| base32::strict(byte)).map(Self)
+    }
+
+    /// The 80 bits that it spells, which sort as it does.
+    #[inline(always)]
+    pub fn number(self) -> u128 {
+        base32::decode(&self.0)
+    }
+
+    pub fn from_number(number: u128) -> Self {
+        let digits = base32::encode(number, &base32::PAIRS);
+        Self(std::array::from_fn(|index| digits[10 + index]))
     }
 
     pub fn to_text(self) -> [u8; 16] {

@@ -103,7 +103,7 @@ unsafe fn plain<'a>(datum: Datum) -> Option<&'a [u8]> {
 ///
 /// As for [`plain`].
 #[inline(always)]
-unsafe fn whole<'a>(datum: Datum) -> &'a [u8] {
+pub unsafe fn whole<'a>(datum: Datum) -> &'a [u8] {
     // SAFETY: the server function takes a varlena in any form, and gives a plain one.
     unsafe {
         plain(datum).unwrap_or_else(|| {
@@ -117,7 +117,7 @@ unsafe fn whole<'a>(datum: Datum) -> &'a [u8] {
 ///
 /// As for [`plain`].
 #[inline(always)]
-unsafe fn text<'a>(datum: Datum) -> Text<'a> {
+pub unsafe fn text<'a>(datum: Datum) -> Text<'a> {
     #[cold]
     #[inline(never)]
     unsafe fn toasted<'a>(datum: Datum) -> Text<'a> {
@@ -204,19 +204,26 @@ impl Outcome for Ulid {
     }
 }
 
+/// Text of a fixed length, as PostgreSQL keeps it in memory.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Varlena<const N: usize>(u32, [u8; N]);
+
+impl<const N: usize> Varlena<N> {
+    #[inline(always)]
+    pub fn new(bytes: [u8; N]) -> Self {
+        // The size includes the header; the two flag bits that are zero come first in memory.
+        let size = (pg_sys::VARHDRSZ + N) as u32;
+        Self(if cfg!(target_endian = "little") { size << 2 } else { size }, bytes)
+    }
+}
+
 impl<const N: usize> Outcome for [u8; N] {
     const SQL: &'static str = "text";
 
     #[inline(always)]
     fn write(self) -> Option<Datum> {
-        #[derive(Clone, Copy)]
-        #[repr(C)]
-        struct Varlena<const N: usize>(u32, [u8; N]);
-
-        // The size includes the header; the two flag bits that are zero come first in memory.
-        let size = (pg_sys::VARHDRSZ + N) as u32;
-        let header = if cfg!(target_endian = "little") { size << 2 } else { size };
-        Some(allocate(Varlena(header, self)))
+        Some(allocate(Varlena::new(self)))
     }
 }
 

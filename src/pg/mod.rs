@@ -20,7 +20,13 @@ mod clock;
 #[allow(unsafe_code)]
 mod collation;
 #[allow(unsafe_code)]
+mod compat;
+#[allow(unsafe_code)]
 mod datum;
+#[allow(unsafe_code)]
+mod executor;
+#[allow(unsafe_code)]
+mod list;
 #[allow(unsafe_code)]
 mod process;
 #[allow(unsafe_code)]

@@ -43,32 +43,45 @@ fn ulid_within(id: Ulid, period: Period) -> bool {
     period.ids().contains(&id)
 }
 
-/// Defined as two comparisons in the collation, so that the planner may put those in its place,
-/// whatever the column holds.
 fn bet_uid_within(
-    LongText(id): LongText,
+    id: LongText,
     service_uid: Text,
     period: Period,
     collation: Collation,
 ) -> Result<bool, Error> {
     collation.require_time_order();
-    let (service, ids) = (ServiceUid::parse_strict(service_uid)?, period.ids());
-    if let Some(id) = BetUid::exact(Text::new(id))
-        && collation.sorts_as_bytes()
-    {
-        return Ok(id.service() == service && ids.contains(&id.ulid()));
-    }
-    let compare = |end: &Ulid| collation.compare(id, &BetUid::new(service, *end).to_text());
-    Ok(compare(ids.start()).is_ge() && compare(ids.end()).is_le())
+    Ok(is_within(id, ServiceUid::parse_strict(service_uid)?, period, collation))
 }
 
-/// `char(n)` compares without its trailing spaces.
 fn bet_uid_within_padded(
-    LongText(id): LongText,
+    id: LongText,
     service_uid: Text,
     period: Period,
     collation: Collation,
 ) -> Result<bool, Error> {
-    let length = id.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1);
-    bet_uid_within(LongText(&id[..length]), service_uid, period, collation)
+    bet_uid_within(unpadded(id), service_uid, period, collation)
+}
+
+/// Defined as two comparisons in the collation, so that an index answers it whatever the column holds.
+#[inline]
+pub fn is_within(
+    LongText(id): LongText,
+    service: ServiceUid,
+    period: Period,
+    collation: Collation,
+) -> bool {
+    let ids = period.ids();
+    if let Some(id) = BetUid::exact(Text::new(id))
+        && collation.sorts_as_bytes()
+    {
+        return id.service() == service && ids.contains(&id.ulid());
+    }
+    let compare = |end: &Ulid| collation.compare(id, &BetUid::new(service, *end).to_text());
+    compare(ids.start()).is_ge() && compare(ids.end()).is_le()
+}
+
+/// `char(n)` compares without its trailing spaces.
+#[inline]
+pub fn unpadded(LongText(id): LongText) -> LongText {
+    LongText(&id[..id.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)])
 }

@@ -1,6 +1,10 @@
 //! Time queries as people write them: the plans that they get, and that their rows never change.
 
 mod differential;
+mod partitions;
 mod plans;
-mod random;
+mod queries;
 mod rights;
+mod scan;
+mod trust;
+mod world;

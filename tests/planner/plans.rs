@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const HOUR_AGO: &str = "now() - interval '1 hour'";
+pub const HOUR_AGO: &str = "now() - interval '1 hour'";
 
 /// `t` has a row a minute for four weeks, of ten services if its key is a bet UID.
 pub fn fill(db: &mut Db, column: &str, rest: &str) {
@@ -61,6 +61,8 @@ fn time_filters(time: &str) -> Vec<String> {
         "@ > (#)::timestamp",
         "@ > (SELECT max(since) FROM w)",
         "@ BETWEEN (SELECT #) AND (SELECT now())",
+        "@::date = current_date - 2",
+        "date(@) >= current_date",
     ];
     filters.map(|it| it.replace('@', time).replace('&', "@").replace('#', HOUR_AGO)).into()
 }
@@ -115,6 +117,9 @@ fn filters_sorts_and_changes_use_the_key_in_a_first_query() {
             &format!("slow(tstzrange({HOUR_AGO}, NULL))"),
         ] {
             queries.push(format!("SELECT * FROM t WHERE {engine} AND {within} {period})"));
+            queries.push(format!(
+                "SELECT * FROM w JOIN t ON {engine} AND {within} (SELECT tstzrange(w.since, NULL)))"
+            ));
             queries.push(format!("SELECT * FROM t WHERE {engine} AND ({within} {period}) OR {within} tstzrange(NULL, now() - '60 days'::interval)))"));
         }
         if column != "uuid" {
@@ -123,151 +128,44 @@ fn filters_sorts_and_changes_use_the_key_in_a_first_query() {
             queries.push(format!(
                 "SELECT * FROM t WHERE {engine} AND bet_uid_service(id) = 'malformed'"
             ));
+            let list = format!(
+                "bet_uid_service(id) IN ('{SERVICE}', NULL, 'malformed', '{SERVICE}', repeat('3', 16))"
+            );
+            queries.extend([
+                format!("{list} AND {time} > now() - interval '1 day'"),
+                format!("{list} ORDER BY {time} DESC LIMIT 20"),
+                format!("true ORDER BY bet_uid_service(id), {time} LIMIT 20"),
+                "bet_uid_ulid(id) = ulid_min(now())".into(),
+                format!("(bet_uid_service(id) = '{SERVICE}' OR bet_uid_service(id) = repeat('3', 16)) AND {time} > {HOUR_AGO}"),
+            ].map(|rest| format!("SELECT * FROM t WHERE {engine} AND {rest}")));
             db.expect_plan(&format!("SELECT * FROM t WHERE {one}"), "Index Cond");
         }
-        for order in ["@", "@ DESC", "@, id", "@ DESC, id DESC"] {
+        for rest in [&one, engine] {
+            for order in ["@", "@ DESC", "@, id", "@ DESC, id DESC"] {
+                queries.push(format!(
+                    "SELECT * FROM v WHERE {rest} ORDER BY {} LIMIT 20",
+                    order.replace('@', time)
+                ));
+                assert!(!db.expect_plan(queries.last().unwrap(), "Index").contains("Sort"));
+            }
+            let id = db.run("SELECT quote_literal(id) FROM t WHERE n = 20000");
+            for (before, order) in [("<", "DESC"), (">", "")] {
+                queries.push(format!(
+                    "SELECT * FROM t WHERE {rest} AND ({time}, id) {before} (now() - interval '14 days', {id}) ORDER BY {time} {order}, id {order} LIMIT 20"
+                ));
+            }
+            queries.push(format!("SELECT min({time}), max({time}) FROM t WHERE {rest}"));
             queries.push(format!(
-                "SELECT * FROM v WHERE {one} ORDER BY {} LIMIT 20",
-                order.replace('@', time)
+                "SELECT * FROM t WHERE {rest} ORDER BY {time} LIMIT 5 FOR UPDATE SKIP LOCKED"
             ));
-            assert!(!db.expect_plan(queries.last().unwrap(), "Index Scan").contains("Sort"));
+            queries.push(format!("SELECT * FROM w JOIN t ON {rest} AND {time} = since"));
         }
-        queries.push(format!("SELECT min({time}), max({time}) FROM t WHERE {one}"));
         for query in &queries {
             uses_the_key(&mut cluster.connect(), query);
         }
         db.run("SET bet_uid.planner_support = off");
         reads_it_all(db, &format!("SELECT * FROM t WHERE {time} > {HOUR_AGO}"));
     }
-}
-
-#[test]
-fn partitions_are_pruned_while_planning_or_while_running() {
-    let cluster = Cluster::new();
-    let db = &mut cluster.connect();
-    for (column, bound, time) in [
-        ("uuid", "ulid_min(".into(), "ulid_time(id)".into()),
-        (
-            "bet_uid",
-            format!("bet_uid_min('{SERVICE}', "),
-            format!("bet_uid_service(id) = '{SERVICE}' AND bet_uid_time(id)"),
-        ),
-    ] as [(&str, String, String); 2]
-    {
-        let cut = db.run("SELECT quote_literal(date_trunc('day', now()) - interval '3 days')");
-        fill(db, column, &format!(
-            "PARTITION BY LIST (engine); CREATE TABLE all_engines PARTITION OF t DEFAULT PARTITION BY RANGE (id);
-             CREATE TABLE t_old PARTITION OF all_engines FOR VALUES FROM (MINVALUE) TO ({bound}{cut}));
-             CREATE TABLE t_new PARTITION OF all_engines FOR VALUES FROM ({bound}{cut})) TO (MAXVALUE); CREATE INDEX ON t (id)"
-        ));
-        let within = match column {
-            "uuid" => "ulid_within(id".into(),
-            _ => format!("bet_uid_within(id, '{SERVICE}'"),
-        };
-        for old in [format!("{time} < {cut}"), format!("{within}, tstzrange(NULL, {cut}))")] {
-            db.run(&format!("BEGIN; SELECT count(*) FROM t WHERE {old}"));
-            db.expect("SELECT DISTINCT relation::regclass FROM pg_locks WHERE relation IN ('t_old'::regclass, 't_new'::regclass) AND pid = pg_backend_pid(); COMMIT", "t_old");
-        }
-        assert!(
-            !db.expect_plan(
-                &format!("SELECT * FROM t WHERE {time} > {HOUR_AGO}"),
-                "Subplans Removed: 1"
-            )
-            .contains("t_old")
-        );
-        for query in [
-            format!("t WHERE {time} > (SELECT since FROM w)"),
-            format!("w JOIN t ON {time} BETWEEN since AND since + interval '1 hour'"),
-        ] {
-            let plan =
-                db.run(&format!("SET random_page_cost = 1; EXPLAIN ANALYZE SELECT * FROM {query}"));
-            assert!(
-                plan.lines()
-                    .any(|line| line.contains("on t_old ") && line.contains("never executed")),
-                "{plan}"
-            );
-        }
-    }
-    fill(db, "uuid", "PARTITION BY HASH (id); CREATE TABLE a PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 0);
-        CREATE TABLE b PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 1); CREATE INDEX ON t (id)");
-    uses_the_key(db, "SELECT * FROM t ORDER BY ulid_time(id) DESC LIMIT 20");
-}
-
-#[test]
-fn a_test_for_not_null_loses_no_default_partition() {
-    let cluster = Cluster::new();
-    let db = &mut cluster.connect();
-    db.run(
-        "CREATE TABLE t (id uuid, note text) PARTITION BY RANGE (id); CREATE INDEX ON t (id);
-         CREATE TABLE t_old PARTITION OF t FOR VALUES FROM (MINVALUE) TO (ulid_min('2020-01-01'));
-         CREATE TABLE t_rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (gen_ulid(), 'new');
-         CREATE TABLE w AS SELECT timestamptz '2021-01-01' AS since, gen_ulid() AS other; ANALYZE w;
-         CREATE ROLE reader; GRANT SELECT ON t TO reader; ALTER TABLE t ENABLE ROW LEVEL SECURITY;
-         CREATE POLICY p ON t USING (id IS NOT NULL OR id = ulid_min('2019-01-01'));
-         SET enable_seqscan = off; SET enable_material = off",
-    );
-    let mut lost = Vec::new();
-    for since in ["'2021-01-01'", HOUR_AGO, "(SELECT since FROM w)"] {
-        let recent = format!("ulid_time(id) > {since}");
-        let either = "(id IS NOT NULL OR id = ulid_min('2019-01-01'))";
-        for rest in [
-            format!("WHERE {recent} AND {either}"),
-            format!("WHERE ({recent} OR ulid_time(id) > '2022-01-01') AND id IS NOT NULL"),
-            format!("WHERE {recent} AND (ulid_time(id) < '2019-01-01' OR id IS NOT NULL)"),
-            format!("WHERE {recent} AND EXISTS (SELECT FROM w WHERE other <> id AND {either})"),
-            format!("WHERE ulid_within(id, tstzrange({since}, NULL)) AND {either}"),
-            format!(
-                "WHERE NOT ulid_within(id, tstzrange('2020-06-01', {since})) AND id IS NOT NULL"
-            ),
-            format!("JOIN w ON ulid_time(id) > since WHERE {either}"),
-            format!("JOIN w ON id = other OR id IS NOT NULL WHERE {recent}"),
-        ] {
-            lost.extend(db.run(&format!("SELECT note FROM t {rest}")).is_empty().then_some(rest));
-        }
-        // Any other test for NULL leaves the pruning as it is.
-        let query = format!(
-            "SELECT FROM t WHERE {recent} AND id IS NOT NULL AND (note IS NOT NULL OR note = '')"
-        );
-        let plan = db.expect_plan(&format!("ANALYZE {query}"), "t_rest");
-        assert!(plan.lines().all(|it| !it.contains("t_old") || it.contains("never")), "{plan}");
-    }
-    assert!(lost.is_empty(), "{lost:#?}");
-    db.expect("SET ROLE reader; SELECT note FROM t WHERE ulid_time(id) > '2021-01-01'", "new");
-}
-
-#[test]
-fn a_column_that_cannot_be_trusted_keeps_its_plan() {
-    let Some(cluster) = Cluster::with_locales("max_parallel_workers_per_gather = 0") else {
-        return;
-    };
-    let db = &mut cluster.connect();
-    db.run("CREATE EXTENSION bet_uid; CREATE COLLATION danish (locale = 'da_DK.UTF-8')");
-    let query = format!(
-        "SELECT * FROM t WHERE bet_uid_service(id) = '{SERVICE}' AND bet_uid_time(id) > {HOUR_AGO}"
-    );
-    let mut columns = vec![
-        "text",
-        "bet_uid COLLATE danish",
-        "text CHECK (is_bet_uid(id) OR n < 0)",
-        "text CHECK (is_bet_uid(lower(id)))",
-        "text CHECK (is_bet_uid(id::bpchar))",
-    ];
-    if has_icu(db) && db.major() >= 16 {
-        db.run("CREATE COLLATION ruled (provider = icu, locale = 'und', rules = '&z < wp9')");
-        columns.push("bet_uid COLLATE ruled");
-    }
-    for column in columns {
-        fill(db, column, "; CREATE INDEX ON t (id)");
-        reads_it_all(db, &query);
-    }
-
-    fill(db, "bet_uid", "; CREATE INDEX ON t (id)");
-    db.run(&format!("PREPARE q AS {query}"));
-    uses_the_key(db, "EXECUTE q");
-    cluster.connect().run("ALTER DOMAIN bet_uid DROP CONSTRAINT bet_uid_has_no_uppercase");
-    reads_it_all(db, "EXECUTE q");
-    db.run("ALTER DOMAIN bet_uid ADD CONSTRAINT bet_uid_has_no_uppercase CHECK (_bet_uid_case_ok(VALUE)) NOT VALID");
-    reads_it_all(db, &query);
 }
 
 #[test]
@@ -288,7 +186,7 @@ fn what_is_built_on_the_decoded_time_keeps_working() {
 }
 
 #[test]
-fn estimates_of_two_percent_or_more_are_within_three_times() {
+fn a_period_of_a_hundred_rows_or_more_is_estimated_within_three_times() {
     let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
     let db = &mut cluster.connect();
     let one = format!("bet_uid_service(id) = '{SERVICE}' AND bet_uid_time(id)");
@@ -296,35 +194,91 @@ fn estimates_of_two_percent_or_more_are_within_three_times() {
         [("uuid", "ulid_time(id)"), ("bet_uid", "bet_uid_time(id)"), ("bet_uid", &one)]
     {
         fill(db, column, "; CREATE INDEX ON t (id)");
-        for (start, days) in [(6, 1), (9, 1), (20, 2), (27, 8), (40, 40)] {
+        for (start, hours) in [(2, 2), (150, 2), (666, 3), (200, 24), (480, 200), (999, 999)] {
             // One service has a tenth of the rows.
-            let days = if time == one { days.max(6) } else { days };
-            let since = format!("now() - interval '{start} days'");
-            let (_, plan) = rows_read(
-                db,
-                &format!(
-                    "SELECT * FROM t WHERE {time} BETWEEN {since} AND {since} + interval '{days} days'"
-                ),
-            );
+            let hours = if time == one { hours * 10 } else { hours };
+            let since = format!("now() - interval '{} hours'", hours.max(start));
+            let period = format!("BETWEEN {since} AND {since} + interval '{hours} hours'");
+            let (_, plan) = rows_read(db, &format!("SELECT * FROM t WHERE {time} {period}"));
             let plan = &serde_json::from_str::<serde_json::Value>(&plan).unwrap()[0]["Plan"];
             let ratio = plan["Plan Rows"].as_f64().unwrap() / plan["Actual Rows"].as_f64().unwrap();
-            assert!((0.33..3.0).contains(&ratio), "{time} from {start} for {days}: {ratio}");
+            assert!((0.33..3.0).contains(&ratio), "{time} {period}: {ratio}");
         }
     }
 }
 
 #[test]
-fn a_bitmap_that_outgrows_its_memory_finds_the_same_rows() {
+fn a_better_way_than_the_key_is_kept() {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
+    let db = &mut cluster.connect();
+    fill(db, "bet_uid PRIMARY KEY", "; CREATE INDEX by_n ON t (n)");
+    db.run("CREATE TABLE u AS SELECT n, n AS twice, now() - interval '1 year' AS since FROM generate_series(1, 50) n; ANALYZE u");
+    for (query, plan) in [
+        (
+            format!("t WHERE id = '{BET}' AND bet_uid_time(id) > {HOUR_AGO}"),
+            "Index Cond: ((id)::text = ",
+        ),
+        ("t WHERE n < 9 AND bet_uid_time(id) > now() - interval '9 days'".into(), "by_n"),
+        ("t WHERE bet_uid_time(id) > now() - interval '1 year'".into(), "Seq Scan"),
+        (
+            "u JOIN t ON bet_uid_time(id) > since AND engine = u.n WHERE twice = u.n".into(),
+            "Seq Scan on t",
+        ),
+    ] {
+        db.expect_plan(&format!("SELECT * FROM {query}"), plan);
+    }
+}
+
+#[test]
+fn on_conflict_finds_an_index_whose_predicate_is_within() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
-    fill(db, "bet_uid", "WITH (fillfactor = 10); CREATE INDEX ON t (id)");
-    // A new service fills a gap.
-    db.run("INSERT INTO t SELECT gen_bet_uid('aaaaaaaaaaaaaaaa', bet_uid_time(id)), engine, n FROM t; SET work_mem = 64");
-    let query =
-        format!("SELECT count(*) FROM t WHERE bet_uid_time(id) > {HOUR_AGO} - interval '30 s'");
-    db.expect_plan(&format!("ANALYZE {query}"), "lossy=");
-    let rows = db.run(&format!("BEGIN; {query}"));
-    db.expect(&format!("SET bet_uid.planner_support = off; {query}"), &rows);
+    let recent = "WHERE ulid_within(id, '[2026-01-01 00:00+00,)')";
+    for layout in ["", "PARTITION BY LIST (k); CREATE TABLE rest PARTITION OF t DEFAULT"] {
+        db.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t (id uuid, k int) {layout}; CREATE UNIQUE INDEX ON t (k) {recent}"));
+        let insert = format!(
+            "INSERT INTO t VALUES ('{UUID}', 1) ON CONFLICT (k) {recent} DO NOTHING RETURNING k"
+        );
+        db.expect(&format!("{insert}; {insert}"), "1");
+    }
+}
+
+#[test]
+fn the_setting_survives_a_first_load_in_a_parallel_query() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    fill(db, "uuid PRIMARY KEY", "");
+    db.run("CREATE FUNCTION mint(int) RETURNS uuid PARALLEL SAFE LANGUAGE plpgsql AS 'BEGIN RETURN gen_ulid(); END'");
+    let db = &mut cluster.connect();
+    db.run(&format!(
+        "SET bet_uid.planner_support = off; {PARALLEL}; RESET parallel_leader_participation"
+    ));
+    db.expect_plan("ANALYZE SELECT count(mint(n)) FROM t", "Gather");
+    assert!(db.warnings().is_empty());
+    db.run("SET max_parallel_workers_per_gather = 0");
+    reads_it_all(db, &format!("SELECT * FROM t WHERE ulid_time(id) > {HOUR_AGO}"));
+    db.expect("SELECT setting FROM pg_settings WHERE name = 'bet_uid.planner_support'", "off");
+}
+
+#[test]
+fn a_database_that_is_not_yet_updated_uses_the_key() {
+    cluster::offer_released();
+    let cluster = Cluster::bare("max_parallel_workers_per_gather = 0");
+    let db = &mut cluster.connect();
+    db.run("CREATE EXTENSION bet_uid VERSION 'frozen.0.2.0'");
+    fill(db, "bet_uid PRIMARY KEY", "");
+    uses_the_key(db, &format!("SELECT * FROM t WHERE bet_uid_time(id) > {HOUR_AGO}"));
+    uses_the_key(
+        db,
+        &format!(
+            "SELECT * FROM t WHERE bet_uid_within(id, '{SERVICE}', tstzrange({HOUR_AGO}, NULL))"
+        ),
+    );
+    uses_the_key(db, "SELECT max(bet_uid_time(id)) FROM t");
+
+    // That version lacks this helper, and one that the schema's owner makes must not take its place.
+    db.run("CREATE FUNCTION _bet_uid_after_day(date, boolean) RETURNS uuid STABLE LANGUAGE plpgsql AS 'BEGIN RAISE ''called''; END'");
+    reads_it_all(db, "SELECT * FROM t WHERE bet_uid_time(id)::date >= current_date");
 }
 
 #[test]

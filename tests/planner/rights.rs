@@ -78,21 +78,44 @@ fn a_policy_on_the_service_uses_the_key_and_still_runs_first() {
 }
 
 #[test]
-fn a_plan_names_services_only_to_a_user_who_may_read_them_all() {
-    let (_cluster, mut db) = guarded("bet_uid", "engine > 0");
-    db.run(&format!(
-        "RESET ROLE; CREATE VIEW open AS SELECT * FROM t WHERE engine > 0; GRANT SELECT ON open TO PUBLIC; CREATE ROLE stranger;
-         PREPARE q AS SELECT * FROM open WHERE {RECENT}"
-    ));
-    db.expect_plan("EXECUTE q", "1111111111111111");
-    for (role, query) in [
-        ("stranger", "EXECUTE q".into()),
-        ("app", format!("SELECT * FROM t WHERE {RECENT}")),
-        ("app", format!("SELECT * FROM barred WHERE {RECENT}")),
-    ] as [(&str, String); 3]
-    {
-        let plan = db.run(&format!("SET ROLE {role}; EXPLAIN {query}"));
-        assert!(!plan.contains("1111111111111111"), "{plan}");
+fn a_policy_on_the_time_runs_before_the_users_conditions() {
+    let (_cluster, mut db) = guarded("bet_uid", "bet_uid_time(id) >= now() - interval '9 days'");
+    // The first row of the table has this `n`, and the policy hides it.
+    let fails_on_hidden = "1 / (n - 40000) <= 0";
+    let one = format!("bet_uid_service(id) = slow('{SERVICE}'::text)");
+    let by_place = "(VALUES ('(0,1)'::tid), ('(0,2)')) v (place) JOIN t ON t.ctid = place";
+    db.expect(&format!("SELECT count(*) FROM {by_place} WHERE {one} AND {fails_on_hidden}"), "0");
+    for off in ["seqscan", "indexscan", "bitmapscan"] {
+        for test in [
+            &one,
+            "bet_uid_time(id) < now() - interval '27 days'",
+            "bet_uid_time(id)::date < current_date",
+        ] {
+            db.run(&format!("SET LOCAL enable_{off} = off; SELECT count(*) FROM t WHERE {fails_on_hidden} AND {test}"));
+        }
+    }
+}
+
+#[test]
+fn every_service_is_searched_under_a_policy_or_through_a_view_and_no_plan_names_one() {
+    let list = "bet_uid_service(id) = ANY (string_to_array(current_setting('app.services'), ','))";
+    for policy in ["engine > 0", list] {
+        let (_cluster, mut db) = guarded("bet_uid", policy);
+        db.run(&format!(
+            "RESET ROLE; CREATE VIEW open AS SELECT * FROM t WHERE {policy}; CREATE ROLE stranger; GRANT SELECT ON open TO stranger;
+             SET app.services = '{SERVICE},junk,2222222222222222'"
+        ));
+        for (role, from) in [("app", "t"), ("stranger", "open"), ("app", "barred")] {
+            let sorted = ["ORDER BY bet_uid_time(id) DESC LIMIT 20"]
+                .into_iter()
+                .filter(|_| from != "barred");
+            for rest in sorted.chain([&format!("WHERE {RECENT}")[..]]) {
+                let query = format!("SELECT * FROM {from} {rest}");
+                db.run(&format!("SET ROLE {role}"));
+                uses_the_key(&mut db, &query);
+                assert!(!db.expect_plan(&query, "BetUidScan").contains("2222"));
+            }
+        }
     }
 }
 

@@ -5,10 +5,16 @@ use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use crate::id::{BetUid, Millis, Period, ServiceUid, Text, Timestamp, Ulid};
 use crate::pg::call::export;
 use crate::pg::clock;
-use crate::pg::datum::{Date, LocalTime};
+use crate::pg::collation::Collation;
+use crate::pg::datum::{Date, LocalTime, LongText};
+use crate::pg::search::{is_within, unpadded};
 
 export!(_bet_uid_after, _bet_uid_before, _bet_uid_instant, _bet_uid_midnight);
-export!(_bet_uid_key, _bet_uid_quiet_time, _bet_uid_quiet_service);
+export!(_bet_uid_after_day, _bet_uid_before_day, _bet_uid_key);
+export!(_bet_uid_quiet_time, _bet_uid_quiet_service);
+export!(_bet_uid_quiet_within, _bet_uid_quiet_within_padded);
+
+const DAY: i64 = 86_400_000_000;
 
 fn end(instant: Timestamp, inclusive: bool) -> Bound<Timestamp> {
     if inclusive { Included(instant) } else { Excluded(instant) }
@@ -29,7 +35,17 @@ fn _bet_uid_instant(LocalTime(micros): LocalTime) -> Timestamp {
 }
 
 fn _bet_uid_midnight(Date(days): Date) -> Timestamp {
-    clock::instant_of(i64::from(days).saturating_mul(86_400_000_000))
+    clock::instant_of(i64::from(days).saturating_mul(DAY))
+}
+
+fn _bet_uid_after_day(Date(days): Date, inclusive: bool) -> Option<Ulid> {
+    let midnight = (i64::from(days) + i64::from(!inclusive)).saturating_mul(DAY);
+    _bet_uid_after(*clock::instants_around(midnight).start(), true)
+}
+
+fn _bet_uid_before_day(Date(days): Date, inclusive: bool) -> Option<Ulid> {
+    let midnight = (i64::from(days) + i64::from(inclusive)).saturating_mul(DAY);
+    _bet_uid_before(*clock::instants_around(midnight).end(), false)
 }
 
 fn _bet_uid_key(service_uid: Text, ulid: Ulid) -> Option<[u8; 43]> {
@@ -42,4 +58,22 @@ fn _bet_uid_quiet_time(id: Text) -> Option<Millis> {
 
 fn _bet_uid_quiet_service(id: Text) -> Option<[u8; 16]> {
     Some(BetUid::parse_lenient(id).ok()?.service().to_text())
+}
+
+fn _bet_uid_quiet_within(
+    id: LongText,
+    service_uid: Text,
+    period: Period,
+    collation: Collation,
+) -> Option<bool> {
+    Some(is_within(id, ServiceUid::exact(service_uid)?, period, collation))
+}
+
+fn _bet_uid_quiet_within_padded(
+    id: LongText,
+    service_uid: Text,
+    period: Period,
+    collation: Collation,
+) -> Option<bool> {
+    _bet_uid_quiet_within(unpadded(id), service_uid, period, collation)
 }

@@ -1,33 +1,44 @@
 //! Answers a filter or a sort on a decoded part of an ID from an index on the ID.
 //!
 //! ```text
-//! ulid_time(id) > t      becomes      id >= _bet_uid_after(t, false)
+//! conditions and sort order  ->  Search  ->  an index path, or the scan across services
 //! ```
 //!
-//! PostgreSQL plans each scan as usual. We then derive conditions on the key, let it make index
-//! paths for those too, and leave the choice to it.
+//! The user's conditions stay in the query. We add paths, correct a table's row estimate, and give a
+//! partitioned table bounds to prune by. PostgreSQL then chooses by cost.
 //!
-//! - The rules are safe code: [`recognise`] finds conditions, [`ranges`] and [`services`] derive key
-//!   ranges from them, [`order`] finds sorts, [`offer`] applies all these to a scan, and
-//!   [`simplify`] rewrites single calls. [`functions`] has what the derived conditions call.
-//! - [`node`], [`catalog`], [`checks`] and [`scan`] wrap PostgreSQL's pointers, and [`hooks`] is the way in.
-//!   Their types point into the planner's memory, so none may be kept beyond a hook's return.
+//! - The rules are safe code. [`recognise`] reads a condition, [`restrictions`] reads all of a table's
+//!   and estimates their rows, [`matching`] fits them to an index, [`bounds`] spells a range of keys,
+//!   [`paths`] offers paths at the prices of [`cost`], [`prune`] serves partitions, and [`barrier`]
+//!   serves security barriers. [`functions`] has what the plans call.
+//! - The other modules wrap the planner's pointers, in types whose lifetime ends with the hook's call.
+//!   [`hooks`] is the way in.
 
+mod barrier;
+mod bounds;
+mod cost;
 mod functions;
-mod offer;
-mod order;
-mod ranges;
+mod matching;
+mod paths;
+mod prune;
 mod recognise;
-mod services;
-mod simplify;
+mod restrictions;
 
-#[allow(unsafe_code)]
-mod catalog;
 #[allow(unsafe_code)]
 mod checks;
 #[allow(unsafe_code)]
+mod custom;
+#[allow(unsafe_code)]
+mod expr;
+#[allow(unsafe_code)]
 mod hooks;
 #[allow(unsafe_code)]
-mod node;
+mod index;
 #[allow(unsafe_code)]
-mod scan;
+mod query;
+#[allow(unsafe_code)]
+mod setting;
+#[allow(unsafe_code)]
+mod statistics;
+#[allow(unsafe_code)]
+mod table;

@@ -1,35 +1,40 @@
 //! Finds the conditions that speak of a decoded part of an ID, and the columns that we can trust.
 
 use pgrx::pg_sys::{
-    self, BPCHAROID, DATEOID, Oid, TEXTOID, TIMESTAMPOID, TSTZRANGEOID, UUIDOID, VARCHAROID,
+    self, BPCHAROID, DATEOID, Oid, TEXTOID, TIMESTAMPOID, TIMESTAMPTZOID, TSTZRANGEOID, UUIDOID,
+    VARCHAROID,
 };
 
-use super::catalog::{Function, Query};
-use super::checks;
-use super::node::{Comparison, Expr, Shape, btree_family, time_family};
+use super::checks::{self, Check};
+use super::expr::{Comparison, Expr, Operation, Shape, btree_family};
+use super::query::{Call, Function, Query};
+use super::setting;
 use crate::pg::collation::Collation;
+use crate::search::{Services, Test};
 
-/// `text = text`, `anyelement <@ anyrange` and `anyrange @> anyelement`.
 const TEXT_EQUALS: Oid = Oid::from_u32(pg_sys::TextEqualOperator);
+/// `anyelement <@ anyrange`.
 const IN_RANGE: Oid = Oid::from_u32(pg_sys::OID_RANGE_ELEM_CONTAINED_OP);
-const RANGE_HAS: Oid = Oid::from_u32(pg_sys::OID_RANGE_CONTAINS_ELEM_OP);
+/// The casts from `char(n)` to `text`, and from `timestamptz` to `date`.
+const UNPAD: Oid = Oid::from_u32(pg_sys::F_TEXT_BPCHAR);
+const DATE_OF: Oid = Oid::from_u32(pg_sys::F_DATE_TIMESTAMPTZ);
 
 /// A column that may hold IDs.
 #[derive(Clone, Copy)]
-pub struct Key {
-    pub column: Expr,
+pub struct Key<'p> {
+    pub column: Expr<'p>,
     pub table: u32,
     pub number: i16,
     /// How it compares: as `uuid`, `text` or `bpchar`.
     pub kind: Oid,
 }
 
-impl Key {
+impl<'p> Key<'p> {
     /// Looks through casts that change nothing, or only cut the padding of a `char(n)` column.
-    pub fn of(expr: Expr) -> Option<Self> {
+    pub fn of(expr: Expr<'p>) -> Option<Self> {
         let column = expr.without_labels();
         match column.shape() {
-            Shape::Call { function, arguments, .. } if function == pg_sys::F_TEXT_BPCHAR.into() => {
+            Shape::Call { function: UNPAD, arguments, .. } => {
                 Self::of(arguments[0]).filter(|key| key.kind == BPCHAROID)
             }
             Shape::Column { table, number } => {
@@ -48,136 +53,242 @@ impl Key {
         self.kind == UUIDOID
     }
 
-    pub fn family(self) -> Oid {
-        btree_family(self.kind)
+    /// As a query passes it to a function of `text`.
+    pub fn as_argument(self) -> Expr<'p> {
+        match self.kind {
+            BPCHAROID => self.column.pass_to(UNPAD, &[], self.column.collation()),
+            _ => self.column,
+        }
     }
 
-    pub fn compare(self, how: Comparison, bound: Expr) -> Expr {
-        self.column.compare(how, bound, self.kind, self.column.collation())
-    }
-
-    /// Whether the column sorts by time, within each service. The decoders forgive case and blanks,
-    /// so that takes valid values as well as a sound collation.
-    pub fn sorts_by_time(self, query: &Query) -> bool {
-        self.is_ulid() || self.column.collation().sorts_as_bytes() && self.is_checked(query)
-    }
-
-    pub fn is_checked(self, query: &Query) -> bool {
+    /// Whether every value that the query can see is valid. The decoders forgive case and blanks, so
+    /// in any other column a range of keys would miss rows.
+    pub fn is_checked(self, query: &Query<'p>) -> bool {
         use Function::*;
-        let passed = checks::on(query, self.column, |check| {
-            let (function, arguments, _) = query.ours(check)?;
-            Some((function, Self::of(arguments[0])?.number))
+        if self.is_ulid() {
+            return true;
+        }
+        let passed = checks::on(query, self.column, |condition| {
+            let Call { function, arguments, .. } = query.ours(condition)?;
+            Some(Check { function, column: Self::of(arguments[0])?.number })
         });
-        passed.contains(&IsBetUid)
-            || [LengthOk, CaseOk, SeparatorOk, CharactersOk, RangeOk]
-                .iter()
-                .all(|it| passed.contains(it))
+        let of_domain = [LengthOk, CaseOk, SeparatorOk, CharactersOk, RangeOk];
+        passed.contains(&IsBetUid) || of_domain.iter().all(|check| passed.contains(check))
+    }
+
+    /// Whether valid values sort by service and time in this collation.
+    pub fn keeps_order_in(self, collation: Collation) -> bool {
+        self.is_ulid() || collation.sorts_as_bytes()
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Part {
+#[derive(Clone, Copy)]
+pub enum Decoded {
     Time,
+    /// The time's date in the connection's time zone.
+    Date,
     Service,
+    Ulid,
 }
 
 /// A call that decodes a part of a column.
-pub fn decoder(query: &Query, expr: Expr) -> Option<(Part, Key)> {
-    let (function, arguments, _) = query.ours(expr.without_labels())?;
-    let part = match function {
-        Function::UlidTime | Function::BetTime | Function::QuietTime => Part::Time,
-        Function::BetService | Function::QuietService => Part::Service,
+pub fn decoder<'p>(query: &Query<'p>, expr: Expr<'p>) -> Option<(Decoded, Key<'p>)> {
+    let expr = expr.without_labels();
+    if let Shape::Call { function: DATE_OF, arguments, .. } = expr.shape() {
+        let (Decoded::Time, key) = decoder(query, arguments[0])? else { return None };
+        return Some((Decoded::Date, key));
+    }
+    let Call { function, arguments, .. } = query.ours(expr)?;
+    let decoded = match function {
+        Function::UlidTime | Function::BetTime | Function::LeakproofTime => Decoded::Time,
+        Function::BetService | Function::LeakproofService => Decoded::Service,
+        Function::BetUlid => Decoded::Ulid,
         _ => return None,
     };
     // A plan that dropped the call would also drop the error for a missing right.
-    Key::of(arguments[0]).filter(|_| query.may_call(function)).map(|key| (part, key))
-}
-
-/// What a condition says of an ID.
-#[derive(Clone, Copy)]
-pub enum Test {
-    /// Its ULID is at least the first and at most the second. A NULL end passes nothing.
-    Between(Option<Expr>, Option<Expr>),
-    Service(Expr),
+    Key::of(arguments[0]).filter(|_| query.may_call(function)).map(|key| (decoded, key))
 }
 
 #[derive(Clone, Copy)]
-pub struct Condition {
-    pub key: Key,
-    /// The decoding call.
-    pub decoded: Expr,
-    pub test: Test,
+pub enum Form<'p> {
+    /// A test of this decoding call, on a checked column.
+    Decoder(Expr<'p>),
+    /// A `_within` call, which is defined as two comparisons in its collation, whatever the column holds.
+    Within { collation: Collation, is_checked: bool },
 }
 
-/// `is_fixed` tells which expressions may stand on the other side.
-pub fn condition(query: &Query, expr: Expr, is_fixed: &dyn Fn(Expr) -> bool) -> Option<Condition> {
-    let Shape::Operator { operator, sides: [left, right], collation } = expr.shape() else {
-        return None;
-    };
-    let from = |decoded, other, flipped| {
-        let (part, key) = decoder(query, decoded).filter(|_| is_fixed(other))?;
-        let test = match part {
-            Part::Time => time_test(query, operator, other, flipped)?,
-            Part::Service if operator == TEXT_EQUALS && collation.is_deterministic() => {
-                Test::Service(other)
+#[derive(Clone, Copy)]
+pub struct Condition<'p> {
+    pub key: Key<'p>,
+    pub form: Form<'p>,
+    pub test: Test<Expr<'p>>,
+    /// Otherwise the test passes some IDs that the condition does not.
+    pub is_exact: bool,
+}
+
+impl Condition<'_> {
+    /// Whether a range of keys in this collation stands for the test.
+    pub fn is_range_in(&self, collation: Collation) -> bool {
+        match self.form {
+            Form::Within { collation: own, .. } if own == collation => true,
+            Form::Within { collation: own, is_checked } => {
+                is_checked && self.key.keeps_order_in(own) && self.key.keeps_order_in(collation)
             }
-            Part::Service => return None,
+            Form::Decoder(_) => self.key.keeps_order_in(collation),
+        }
+    }
+}
+
+/// Reads the conditions on one table.
+pub struct Reader<'a, 'p> {
+    pub query: &'a Query<'p>,
+    pub table: u32,
+    /// Which expressions may stand on the other side.
+    pub is_fixed: &'a dyn Fn(Expr<'p>) -> bool,
+}
+
+impl<'p> Reader<'_, 'p> {
+    pub fn condition(&self, expr: Expr<'p>) -> Option<Condition<'p>> {
+        let either_way =
+            |test: Operation<'p>, read: fn(&Self, Operation<'p>) -> Option<Condition<'p>>| {
+                let is_swapped = || decoder(self.query, test.right).is_some();
+                read(self, test).or_else(|| read(self, is_swapped().then(|| test.commuted())??))
+            };
+        match expr.shape() {
+            Shape::Call { .. } => self.within(self.query.ours(expr)?),
+            _ if !setting::is_on() => None,
+            Shape::Operator(test) => either_way(test, Self::comparison),
+            Shape::Rows(test) => either_way(test, Self::row_comparison),
+            Shape::Any(test) => self.list(test),
+            Shape::NotNull(call) => self.of_decoder(call, |_| Some(Test::NOT_NULL)),
+            _ => None,
+        }
+    }
+
+    fn of_decoder(
+        &self,
+        call: Expr<'p>,
+        test: impl FnOnce(Decoded) -> Option<Test<Expr<'p>>>,
+    ) -> Option<Condition<'p>> {
+        let (decoded, key) = decoder(self.query, call)?;
+        (key.table == self.table && key.is_checked(self.query)).then_some(())?;
+        let is_exact = !matches!(decoded, Decoded::Date);
+        Some(Condition { key, form: Form::Decoder(call), test: test(decoded)?, is_exact })
+    }
+
+    fn comparison(&self, operation: Operation<'p>) -> Option<Condition<'p>> {
+        let Operation { operator, left, right: value, .. } = operation;
+        self.of_decoder(left, |decoded| match decoded {
+            _ if !(self.is_fixed)(value) => None,
+            Decoded::Time if operator == IN_RANGE => self.period(value),
+            Decoded::Time => self.time(operation.comparison(btree_family(TIMESTAMPTZOID))?, value),
+            Decoded::Date => self.date(operation.comparison(btree_family(DATEOID))?, value),
+            Decoded::Service => is_text_equality(operation)
+                .then_some(Test { services: Services::One(value), ..Test::NOT_NULL }),
+            Decoded::Ulid => {
+                (operation.comparison(btree_family(UUIDOID))? == Comparison::Equal).then_some(())?;
+                Some(Test {
+                    first: Some(value),
+                    last: Some(value),
+                    is_instant: true,
+                    ..Test::NOT_NULL
+                })
+            }
+        })
+    }
+
+    /// `(T, id) < (t, x)` passes no later time than `t`. The condition itself sorts out the ties.
+    fn row_comparison(&self, operation: Operation<'p>) -> Option<Condition<'p>> {
+        let condition = self.of_decoder(operation.left, |decoded| {
+            (matches!(decoded, Decoded::Time) && (self.is_fixed)(operation.right)).then_some(())?;
+            let with_ties = match operation.comparison(btree_family(TIMESTAMPTZOID))? {
+                Comparison::Less => Comparison::AtMost,
+                Comparison::Greater => Comparison::AtLeast,
+                other => other,
+            };
+            self.time(with_ties, operation.right)
+        })?;
+        Some(Condition { is_exact: false, ..condition })
+    }
+
+    fn list(&self, operation: Operation<'p>) -> Option<Condition<'p>> {
+        self.of_decoder(operation.left, |decoded| {
+            let is_list = matches!(decoded, Decoded::Service)
+                && is_text_equality(operation)
+                && (self.is_fixed)(operation.right);
+            is_list.then_some(Test { services: Services::List(operation.right), ..Test::NOT_NULL })
+        })
+    }
+
+    fn within(&self, Call { function, arguments, collation }: Call<'p>) -> Option<Condition<'p>> {
+        use Function::{
+            BetWithin, LeakproofPaddedWithin, LeakproofWithin, PaddedWithin, UlidWithin,
         };
-        Some(Condition { key, decoded, test })
-    };
-    from(left, right, false).or_else(|| from(right, left, true))
-}
-
-fn time_test(query: &Query, operator: Oid, other: Expr, flipped: bool) -> Option<Test> {
-    let call = |function, arguments: &[Expr]| query.call(function, arguments, Collation::NONE);
-    if operator == if flipped { RANGE_HAS } else { IN_RANGE } {
-        let end = |function| call(function, &[other]).map(|it| query.fold(it));
-        (other.base_type() == TSTZRANGEOID).then_some(())?;
-        return Some(Test::Between(Some(end(Function::First)?), Some(end(Function::Last)?)));
+        let key = Key::of(arguments[0]).filter(|key| key.table == self.table)?;
+        let (services, period) = match (function, &arguments[1..]) {
+            (UlidWithin, &[period]) => (Services::All, period),
+            (BetWithin | LeakproofWithin, &[service, period]) => (Services::One(service), period),
+            (PaddedWithin | LeakproofPaddedWithin, &[service, period]) if key.kind == BPCHAROID => {
+                (Services::One(service), period)
+            }
+            _ => return None,
+        };
+        (arguments[1..].iter().all(|&it| (self.is_fixed)(it)) && self.query.may_call(function))
+            .then_some(())?;
+        let form = Form::Within { collation, is_checked: key.is_checked(self.query) };
+        Some(Condition {
+            key,
+            form,
+            test: Test { services, ..self.period(period)? },
+            is_exact: true,
+        })
     }
 
-    let comparison = Comparison::of(operator, time_family())?;
-    let instant = match other.base_type() {
-        DATEOID => call(Function::Midnight, &[other])?,
-        TIMESTAMPOID => call(Function::Instant, &[other])?,
-        _ => other,
-    };
-    let inclusive = !matches!(comparison, Comparison::Less | Comparison::Greater);
-    let end =
-        |function| call(function, &[instant, Expr::boolean(inclusive)]).map(|it| query.fold(it));
-    Some(match comparison {
-        Comparison::Equal => {
-            Test::Between(Some(end(Function::After)?), Some(end(Function::Before)?))
-        }
-        _ if matches!(comparison, Comparison::AtLeast | Comparison::Greater) != flipped => {
-            Test::Between(Some(end(Function::After)?), None)
-        }
-        _ => Test::Between(None, Some(end(Function::Before)?)),
-    })
-}
-
-/// A call of a `_within` function, which is defined as two comparisons.
-pub struct Within {
-    pub id: Expr,
-    pub service: Option<Expr>,
-    pub period: Expr,
-    pub kind: Oid,
-    pub collation: Collation,
-}
-
-pub fn within(query: &Query, expr: Expr) -> Option<Within> {
-    let (function, arguments, collation) = query.ours(expr)?;
-    let (id, service, period, kind) = match (function, &arguments[..]) {
-        (Function::UlidWithin, &[id, period]) => (id, None, period, UUIDOID),
-        (Function::BetWithin, &[id, service, period]) => (id, Some(service), period, TEXTOID),
-        (Function::PaddedWithin, &[id, service, period]) => (id, Some(service), period, BPCHAROID),
-        _ => return None,
-    };
-    query.may_call(function).then_some(Within { id, service, period, kind, collation })
-}
-
-impl Within {
-    pub fn arguments(&self) -> impl Iterator<Item = Expr> {
-        self.service.into_iter().chain([self.period])
+    fn call(&self, function: Function, arguments: &[Expr<'p>]) -> Option<Expr<'p>> {
+        Some(self.query.fold(self.query.call(function, arguments, Collation::NONE)?))
     }
+
+    fn period(&self, range: Expr<'p>) -> Option<Test<Expr<'p>>> {
+        (range.base_type() == TSTZRANGEOID).then_some(())?;
+        let (first, last) =
+            (self.call(Function::First, &[range])?, self.call(Function::Last, &[range])?);
+        Some(Test { first: Some(first), last: Some(last), ..Test::NOT_NULL })
+    }
+
+    fn time(&self, how: Comparison, value: Expr<'p>) -> Option<Test<Expr<'p>>> {
+        let instant = match value.base_type() {
+            DATEOID => self.call(Function::Midnight, &[value])?,
+            TIMESTAMPOID => self.call(Function::Instant, &[value])?,
+            _ => value,
+        };
+        let test = self.ends(how, instant, [Function::After, Function::Before])?;
+        Some(Test { is_instant: how == Comparison::Equal, ..test })
+    }
+
+    fn date(&self, how: Comparison, value: Expr<'p>) -> Option<Test<Expr<'p>>> {
+        (value.base_type() == DATEOID).then_some(())?;
+        self.ends(how, value, [Function::AfterDay, Function::BeforeDay])
+    }
+
+    fn ends(
+        &self,
+        how: Comparison,
+        value: Expr<'p>,
+        [after, before]: [Function; 2],
+    ) -> Option<Test<Expr<'p>>> {
+        use Comparison::*;
+        let arguments = [value, self.query.boolean(!matches!(how, Less | Greater))];
+        let mut test = Test::NOT_NULL;
+        if !matches!(how, Less | AtMost) {
+            test.first = Some(self.call(after, &arguments)?);
+        }
+        if !matches!(how, Greater | AtLeast) {
+            test.last = Some(self.call(before, &arguments)?);
+        }
+        Some(test)
+    }
+}
+
+fn is_text_equality(operation: Operation) -> bool {
+    operation.operator == TEXT_EQUALS && operation.collation.is_deterministic()
 }

@@ -1,0 +1,163 @@
+//! Every difference between majors. Each branch names the older ones, so a new major takes the last.
+
+use std::cell::Cell;
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, Oid, PlannerInfo, RelOptInfo, RestrictInfo};
+
+use super::process::ProcessLocal;
+
+pub fn may_execute(role: Oid, function: Oid) -> bool {
+    let right = pg_sys::ACL_EXECUTE as pg_sys::AclMode;
+    // SAFETY: a catalog lookup.
+    let answer = unsafe {
+        cfg_select! {
+            any(feature = "pg14", feature = "pg15") => pg_sys::pg_proc_aclcheck(function, role, right),
+            _ => pg_sys::object_aclcheck(pg_sys::ProcedureRelationId, function, role, right),
+        }
+    };
+    answer == pg_sys::AclResult::ACLCHECK_OK
+}
+
+/// An overflow raises an error.
+pub fn timestamp_to_timestamptz(micros: i64) -> i64 {
+    // SAFETY: it only computes.
+    unsafe {
+        cfg_select! {
+            any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17", feature = "pg18") => {
+                pg_sys::timestamp2timestamptz_opt_overflow(micros, null_mut())
+            }
+            _ => pg_sys::timestamp2timestamptz_safe(micros, null_mut()),
+        }
+    }
+}
+
+type RelationHook = unsafe fn(*mut PlannerInfo, *mut RelOptInfo);
+
+/// Has the planner call `hook` with each relation that it makes, before that gets its conditions.
+/// Only from 19 does that include relations that are no tables.
+///
+/// # Safety
+///
+/// It is called once, and `hook` lets no panic out.
+pub unsafe fn hook_new_relations(hook: RelationHook) {
+    macro_rules! chain {
+        ($variable:ident: $type:ident, ($($name:ident: $kind:ty),+), $root:ident, $rel:ident) => {{
+            static HOOKS: ProcessLocal<Cell<(pg_sys::$type, Option<RelationHook>)>> =
+                ProcessLocal(Cell::new((None, None)));
+            unsafe extern "C-unwind" fn call($($name: $kind),+) {
+                let (next, ours) = HOOKS.0.get();
+                // SAFETY: PostgreSQL passes live pointers. This frame holds nothing for an error to skip.
+                unsafe {
+                    next.inspect(|next| next($($name),+));
+                    ours.inspect(|ours| ours($root, $rel));
+                }
+            }
+            // SAFETY: only this thread uses the hooks.
+            HOOKS.0.set((unsafe { (&raw mut pg_sys::$variable).replace(Some(call)) }, Some(hook)));
+        }};
+    }
+    cfg_select! {
+        any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17", feature = "pg18") => chain!(
+            get_relation_info_hook: get_relation_info_hook_type,
+            (root: *mut PlannerInfo, table: Oid, has_members: bool, rel: *mut RelOptInfo), root, rel
+        ),
+        _ => chain!(
+            build_simple_rel_hook: build_simple_rel_hook_type,
+            (root: *mut PlannerInfo, rel: *mut RelOptInfo, entry: *mut pg_sys::RangeTblEntry), root, rel
+        ),
+    }
+}
+
+/// For an ordinary condition, which needs the relations that it names.
+///
+/// # Safety
+///
+/// Both pointers are live.
+pub unsafe fn make_restrictinfo(
+    root: *mut PlannerInfo,
+    condition: *mut pg_sys::Expr,
+) -> *mut RestrictInfo {
+    let none = null_mut();
+    // SAFETY: the caller's promise.
+    unsafe {
+        cfg_select! {
+            any(feature = "pg14", feature = "pg15") => {
+                pg_sys::make_restrictinfo(root, condition, true, false, false, 0, none, none, none)
+            }
+            _ => pg_sys::make_restrictinfo(root, condition, true, false, false, false, 0, none, none, none),
+        }
+    }
+}
+
+/// Has estimates take the clause for one of this relation alone.
+pub fn confine_to(clause: &mut RestrictInfo, rel: &RelOptInfo) {
+    clause.clause_relids = rel.relids;
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    (clause.num_base_rels = 1);
+}
+
+pub fn is_descending(key: &pg_sys::PathKey) -> bool {
+    cfg_select! {
+        any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17") => {
+            key.pk_strategy == pg_sys::BTGreaterStrategyNumber as i32
+        }
+        _ => key.pk_cmptype == pg_sys::CompareType::COMPARE_GT,
+    }
+}
+
+pub fn allows_index_scans(_rel: &RelOptInfo) -> bool {
+    cfg_select! {
+        any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17", feature = "pg18") => {
+            // SAFETY: it is a setting.
+            unsafe { pg_sys::enable_indexscan }
+        }
+        _ => _rel.pgs_mask & u64::from(pg_sys::PGS_INDEXSCAN) != 0,
+    }
+}
+
+/// On 14, every custom scan must compute its own output.
+pub const SUPPORTS_PROJECTION: u32 = cfg_select! {
+    feature = "pg14" => 0,
+    _ => pg_sys::CUSTOMPATH_SUPPORT_PROJECTION,
+};
+
+/// Gives a scan a slot of its table's own kind.
+///
+/// # Safety
+///
+/// The scan is being started, and its table is open.
+pub unsafe fn init_scan_slot(scan: *mut pg_sys::ScanState) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (estate, table) = ((*scan).ps.state, (*scan).ss_currentRelation);
+        let (columns, kind) = ((*table).rd_att, pg_sys::table_slot_callbacks(table));
+        cfg_select! {
+            any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17", feature = "pg18") => {
+                pg_sys::ExecInitScanTupleSlot(estate, scan, columns, kind)
+            }
+            _ => pg_sys::ExecInitScanTupleSlot(estate, scan, columns, kind, 0),
+        }
+    }
+}
+
+/// # Safety
+///
+/// Both relations are open, and the snapshot outlasts the scan.
+pub unsafe fn index_beginscan(
+    table: pg_sys::Relation,
+    index: pg_sys::Relation,
+    snapshot: pg_sys::Snapshot,
+    keys: i32,
+) -> pg_sys::IndexScanDesc {
+    // SAFETY: the caller's promise.
+    unsafe {
+        cfg_select! {
+            any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17") => {
+                pg_sys::index_beginscan(table, index, snapshot, keys, 0)
+            }
+            feature = "pg18" => pg_sys::index_beginscan(table, index, snapshot, null_mut(), keys, 0),
+            _ => pg_sys::index_beginscan(table, index, snapshot, null_mut(), keys, 0, 0),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! The index under a scan, and the rows of its table.
+
+use std::ptr::null_mut;
+
+use pgrx::itemptr::{item_pointer_to_u64, u64_to_item_pointer};
+use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
+use pgrx::pg_sys::{self, Datum, IndexScanDesc, Oid, Relation, ScanKeyData, TupleTableSlot};
+
+use super::{Plan, values};
+use crate::id::BetUid;
+use crate::pg::compat;
+use crate::pg::datum::Varlena;
+use crate::search::{Index, Row};
+
+pub enum Fetched {
+    Visible,
+    Hidden,
+    /// No query can see the row any more.
+    Dead,
+}
+
+pub struct Btree {
+    scan: IndexScanDesc,
+    direction: pg_sys::ScanDirection::Type,
+    /// An equality for each column before the key, and then the key's own condition.
+    keys: Vec<ScanKeyData>,
+    from_key: ScanKeyData,
+    null_key: ScanKeyData,
+    /// What `from_key` compares with. The index keeps a pointer to it until the next seek.
+    from: Box<Varlena<43>>,
+    /// Room for the columns of an entry.
+    values: Vec<Datum>,
+    nulls: Vec<bool>,
+    slot: *mut TupleTableSlot,
+}
+
+impl Btree {
+    /// # Safety
+    ///
+    /// `node` is a running scan, and `index` is the open index of its plan. Both outlast the result.
+    pub unsafe fn begin(node: &pg_sys::ScanState, index: Relation, plan: &Plan) -> Self {
+        let position = plan.target.position;
+        let descending = plan.target.order.is_some_and(|order| order.descending);
+        // SAFETY: the arrays have an element for each key column, and each operator is of its column's family.
+        unsafe {
+            let family = |position: usize| *(*index).rd_opfamily.add(position);
+            let comparison = |position: usize, operator: Oid| {
+                let (mut key, mut strategy, mut left, mut right) =
+                    (ScanKeyData::default(), 0, Oid::INVALID, Oid::INVALID);
+                pg_sys::get_op_opfamily_properties(
+                    operator,
+                    family(position),
+                    false,
+                    &mut strategy,
+                    &mut left,
+                    &mut right,
+                );
+                let (collation, function) =
+                    (*(*index).rd_indcollation.add(position), pg_sys::get_opcode(operator));
+                pg_sys::ScanKeyEntryInitialize(
+                    &mut key,
+                    0,
+                    position as i16 + 1,
+                    strategy as u16,
+                    right,
+                    collation,
+                    function,
+                    Datum::null(),
+                );
+                key
+            };
+            let kind = *(*index).rd_opcintype.add(position);
+            let strategy = if descending {
+                pg_sys::BTLessEqualStrategyNumber
+            } else {
+                pg_sys::BTGreaterEqualStrategyNumber
+            };
+            let from_key = comparison(
+                position,
+                pg_sys::get_opfamily_member(family(position), kind, kind, strategy as i16),
+            );
+            let null_key = ScanKeyData {
+                sk_flags: (pg_sys::SK_ISNULL | pg_sys::SK_SEARCHNULL) as i32,
+                sk_attno: from_key.sk_attno,
+                ..Default::default()
+            };
+            let prefix =
+                plan.prefix.iter().enumerate().map(|(at, it)| comparison(at, it.operator.into()));
+            let keys: Vec<_> = prefix.chain([from_key]).collect();
+
+            let snapshot = (*node.ps.state).es_snapshot;
+            let scan = compat::index_beginscan(
+                node.ss_currentRelation,
+                index,
+                snapshot,
+                keys.len() as i32,
+            );
+            (*scan).xs_want_itup = true;
+            let is_stored_descending =
+                *(*index).rd_indoption.add(position) as u32 & pg_sys::INDOPTION_DESC != 0;
+            let columns = (*(*index).rd_att).natts as usize;
+            Self {
+                scan,
+                direction: match descending == is_stored_descending {
+                    true => pg_sys::ScanDirection::ForwardScanDirection,
+                    false => pg_sys::ScanDirection::BackwardScanDirection,
+                },
+                keys,
+                from_key,
+                null_key,
+                from: Box::new(Varlena::new([0; 43])),
+                values: vec![Datum::null(); columns],
+                nulls: vec![false; columns],
+                slot: node.ss_ScanTupleSlot,
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The value has the type that this column's operator takes, and lasts for every later seek.
+    pub unsafe fn fix_column(&mut self, position: usize, value: Option<Datum>) {
+        let key = &mut self.keys[position];
+        key.sk_flags = if value.is_some() { 0 } else { pg_sys::SK_ISNULL as i32 };
+        key.sk_argument = value.unwrap_or(Datum::null());
+    }
+
+    fn restart(&mut self, key: ScanKeyData) {
+        *self.keys.last_mut().expect("the key has a condition") = key;
+        // SAFETY: the scan was begun with so many keys, and copies them.
+        unsafe {
+            pg_sys::index_rescan(
+                self.scan,
+                self.keys.as_mut_ptr(),
+                self.keys.len() as i32,
+                null_mut(),
+                0,
+            )
+        }
+    }
+
+    /// Puts the version of the row that the query sees into the node's slot.
+    #[inline]
+    pub fn fetch(&mut self, row: Row) -> Fetched {
+        let (mut place, mut is_dead) = (pg_sys::ItemPointerData::default(), false);
+        u64_to_item_pointer(row.0, &mut place);
+        // SAFETY: this is `table_index_fetch_tuple`. A query's snapshot sees one version at most.
+        let is_visible = unsafe {
+            let scan = &*self.scan;
+            let fetch = (*(*scan.heapRelation).rd_tableam)
+                .index_fetch_tuple
+                .expect("the table has an index");
+            pg_guard_ffi_boundary(|| {
+                fetch(
+                    scan.xs_heapfetch,
+                    &mut place,
+                    scan.xs_snapshot,
+                    self.slot,
+                    &mut false,
+                    &mut is_dead,
+                )
+            })
+        };
+        match (is_visible, is_dead) {
+            (true, _) => Fetched::Visible,
+            (false, false) => Fetched::Hidden,
+            (false, true) => Fetched::Dead,
+        }
+    }
+
+    /// After an error, PostgreSQL releases what the scan holds.
+    pub fn end(self) {
+        // SAFETY: the scan is live, and is not used again.
+        unsafe { pg_sys::index_endscan(self.scan) }
+    }
+}
+
+impl Index for Btree {
+    fn seek(&mut self, key: BetUid) {
+        *self.from = Varlena::new(key.to_text());
+        self.restart(ScanKeyData { sk_argument: (&raw const *self.from).into(), ..self.from_key });
+    }
+
+    fn seek_nulls(&mut self) {
+        self.restart(self.null_key);
+    }
+
+    #[inline]
+    fn next(&mut self) -> Option<(Option<BetUid>, Row)> {
+        pgrx::check_for_interrupts!();
+        let position = self.keys.len() - 1;
+        // SAFETY: the entry lasts until the next call, there is room for its columns, and the key is text.
+        unsafe {
+            let row = Row(item_pointer_to_u64(
+                *pg_sys::index_getnext_tid(self.scan, self.direction).as_ref()?,
+            ));
+            let (entry, columns) = ((*self.scan).xs_itup, (*self.scan).xs_itupdesc);
+            pg_sys::index_deform_tuple(
+                entry,
+                columns,
+                self.values.as_mut_ptr(),
+                self.nulls.as_mut_ptr(),
+            );
+            Some((
+                if self.nulls[position] { None } else { values::bet_uid(self.values[position]) },
+                row,
+            ))
+        }
+    }
+
+    fn check_row(&mut self) -> bool {
+        // SAFETY: the scan is at an entry.
+        unsafe { pg_sys::index_fetch_heap(self.scan, self.slot) }
+    }
+}

@@ -1,0 +1,264 @@
+//! The scan as a node of PostgreSQL's executor.
+
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
+use pgrx::pg_sys::{
+    self, CustomScanState, Datum, ExprContext, ExprState, List, ScanState, TupleTableSlot,
+};
+use pgrx::{PgMemoryContexts, pg_guard};
+
+use super::btree::{Btree, Fetched};
+use super::history::History;
+use super::{NAME, Plan, unpack, value};
+use crate::pg::compat;
+use crate::pg::list::items;
+use crate::pg::process::ProcessLocal;
+use crate::search::{Row, Scan, Sequence};
+
+#[repr(C)]
+struct Node {
+    base: CustomScanState,
+    /// The query's memory context drops it, also after an error.
+    state: *mut State,
+}
+
+struct State {
+    plan: Plan,
+    /// The plan's `custom_exprs`, ready to run.
+    expressions: Vec<*mut ExprState>,
+    /// Holds the values of one pass.
+    context: *mut ExprContext,
+    /// Null under a plain EXPLAIN.
+    index: pg_sys::Relation,
+    btree: Option<Btree>,
+    /// `None` until a pass asks for its first row.
+    scan: Option<Scan>,
+    history: Option<History>,
+}
+
+static METHODS: ProcessLocal<pg_sys::CustomExecMethods> = ProcessLocal(pg_sys::CustomExecMethods {
+    CustomName: NAME.as_ptr(),
+    BeginCustomScan: Some(begin),
+    ExecCustomScan: Some(execute),
+    EndCustomScan: Some(end),
+    ReScanCustomScan: Some(rescan),
+    ExplainCustomScan: Some(explain),
+    MarkPosCustomScan: None,
+    RestrPosCustomScan: None,
+    EstimateDSMCustomScan: None,
+    InitializeDSMCustomScan: None,
+    ReInitializeDSMCustomScan: None,
+    InitializeWorkerCustomScan: None,
+    ShutdownCustomScan: None,
+});
+
+/// # Safety
+///
+/// `node` is one of ours that has begun, and no other reference to its state is in use.
+unsafe fn state<'a, T>(node: *mut T) -> &'a mut State {
+    // SAFETY: the caller's promise.
+    unsafe { &mut *(*node.cast::<Node>()).state }
+}
+
+/// # Safety
+///
+/// Both are live, and the context has whatever row the expression reads.
+unsafe fn evaluate(expression: *mut ExprState, context: *mut ExprContext) -> Option<Datum> {
+    let mut is_null = false;
+    // SAFETY: this is `ExecEvalExprSwitchContext`.
+    let datum = unsafe {
+        let function = (*expression).evalfunc.expect("the expression is ready");
+        let mut memory = PgMemoryContexts::For((*context).ecxt_per_tuple_memory);
+        memory.switch_to(|_| pg_guard_ffi_boundary(|| function(expression, context, &mut is_null)))
+    };
+    (!is_null).then_some(datum)
+}
+
+#[pg_guard]
+pub unsafe extern "C-unwind" fn create(_plan: *mut pg_sys::CustomScan) -> *mut pg_sys::Node {
+    // SAFETY: PostgreSQL fills in the rest of a zeroed node.
+    unsafe {
+        let node = pg_sys::palloc0(size_of::<Node>()).cast::<CustomScanState>();
+        (*node).ss.ps.type_ = pg_sys::NodeTag::T_CustomScanState;
+        (*node).methods = &METHODS.0;
+        node.cast()
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn begin(
+    node: *mut CustomScanState,
+    estate: *mut pg_sys::EState,
+    flags: i32,
+) {
+    // SAFETY: the node is ours, and PostgreSQL has opened its table.
+    unsafe {
+        let (scan, parent) = (&raw mut (*node).ss, &raw mut (*node).ss.ps);
+        let custom = &*(*parent).plan.cast::<pg_sys::CustomScan>();
+        // The output and the filter were prepared for a slot that cannot hold a table's row.
+        compat::init_scan_slot(scan);
+        (*parent).subPlan = null_mut();
+        pg_sys::ExecAssignScanProjectionInfo(scan);
+        (*parent).qual = pg_sys::ExecInitQual(custom.scan.plan.qual, parent);
+
+        let plan: Plan = unpack(custom.custom_private);
+        let entry = items::<pg_sys::RangeTblEntry>((*estate).es_range_table)
+            [custom.scan.scanrelid as usize - 1];
+        let has_flag = |flag: u32| flags as u32 & flag != 0;
+        let runs = !has_flag(pg_sys::EXEC_FLAG_EXPLAIN_ONLY);
+        let state = State {
+            expressions: items(pg_sys::ExecInitExprList(custom.custom_exprs, parent)),
+            context: pg_sys::CreateExprContext(estate),
+            index: if runs {
+                pg_sys::index_open(plan.target.index.into(), (*entry).rellockmode)
+            } else {
+                null_mut()
+            },
+            btree: None,
+            scan: None,
+            history: has_flag(pg_sys::EXEC_FLAG_BACKWARD).then(|| History::begin(estate)),
+            plan,
+        };
+        (*node.cast::<Node>()).state =
+            PgMemoryContexts::For((*estate).es_query_cxt).leak_and_drop_on_delete(state);
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn execute(node: *mut CustomScanState) -> *mut TupleTableSlot {
+    // SAFETY: the node is a scan that has begun.
+    unsafe { pg_sys::ExecScan(node.cast(), Some(next_row), Some(recheck)) }
+}
+
+impl State {
+    /// Computes the values for one pass.
+    ///
+    /// # Safety
+    ///
+    /// This is the state of `node`, which is running.
+    unsafe fn start(&mut self, node: &ScanState) {
+        // SAFETY: the expressions read no row of this scan, and each has the type that its use needs.
+        unsafe {
+            pg_sys::ReScanExprContext(self.context);
+            let compute = |place: usize| evaluate(self.expressions[place], self.context);
+            let btree =
+                self.btree.get_or_insert_with(|| Btree::begin(node, self.index, &self.plan));
+            for (position, equality) in self.plan.prefix.iter().enumerate() {
+                btree.fix_column(position, compute(equality.value));
+            }
+            let search = self.plan.search.map(|place| {
+                let kind =
+                    pg_sys::getBaseType(pg_sys::exprType((*self.expressions[place]).expr.cast()));
+                let datum = compute(place);
+                PgMemoryContexts::For((*self.context).ecxt_per_tuple_memory)
+                    .switch_to(|_| value(datum, kind))
+            });
+            self.scan =
+                Some(Scan::new(&search, self.plan.target.order, pg_sys::work_mem as usize * 1024));
+        }
+    }
+
+    /// Puts the next row that the query sees into the node's slot.
+    #[inline]
+    fn advance(&mut self, forward: bool) -> Option<Row> {
+        let (scan, btree) = (self.scan.as_mut()?, self.btree.as_mut()?);
+        loop {
+            pgrx::check_for_interrupts!();
+            let row = match &mut self.history {
+                Some(history) => history.step(forward, || scan.next(btree))?,
+                None => scan.next(btree)?,
+            };
+            match btree.fetch(row) {
+                Fetched::Visible => return Some(row),
+                Fetched::Hidden => {}
+                Fetched::Dead => scan.found_dead(btree),
+            }
+        }
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn next_row(node: *mut ScanState) -> *mut TupleTableSlot {
+    // SAFETY: the node is ours and is running. This is `ExecClearTuple` at the end.
+    unsafe {
+        let (state, slot) = (state(node), (*node).ss_ScanTupleSlot);
+        if state.scan.is_none() {
+            state.start(&*node);
+        }
+        let forward =
+            (*(*node).ps.state).es_direction != pg_sys::ScanDirection::BackwardScanDirection;
+        if state.advance(forward).is_none() {
+            pg_guard_ffi_boundary(|| (*(*slot).tts_ops).clear.map(|clear| clear(slot)));
+        }
+        slot
+    }
+}
+
+/// Under READ COMMITTED, tests the newer version of a row that another transaction has changed.
+#[pg_guard]
+unsafe extern "C-unwind" fn recheck(node: *mut ScanState, slot: *mut TupleTableSlot) -> bool {
+    // SAFETY: the node is ours, and the slot has a row of its table.
+    unsafe {
+        let context = (*node).ps.ps_ExprContext;
+        (*context).ecxt_scantuple = slot;
+        evaluate(state(node).expressions[0], context).is_some_and(|passes| passes.value() != 0)
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn rescan(node: *mut CustomScanState) {
+    // SAFETY: the node is ours.
+    unsafe {
+        let state = state(node);
+        state.scan = None;
+        if let Some(history) = &mut state.history {
+            history.clear();
+        }
+        pg_sys::ExecScanReScan(node.cast());
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn end(node: *mut CustomScanState) {
+    // SAFETY: the node is ours, and is not used again. The index stays locked, as the table does.
+    unsafe {
+        let state = state(node);
+        state.history.take().map(History::end);
+        state.btree.take().map(Btree::end);
+        if !state.index.is_null() {
+            pg_sys::index_close(state.index, pg_sys::NoLock as _);
+        }
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn explain(
+    node: *mut CustomScanState,
+    ancestors: *mut List,
+    output: *mut pg_sys::ExplainState,
+) {
+    // SAFETY: the node is ours, and its conditions are shown as PostgreSQL shows a scan's.
+    unsafe {
+        let (Plan { target, prefix, search }, plan) = (&state(node).plan, (*node).ss.ps.plan);
+        let index = pg_sys::get_rel_name(target.index.into());
+        if !index.is_null() {
+            pg_sys::ExplainPropertyText(c"Index".as_ptr(), index, output);
+        }
+        if !prefix.is_empty() || !search.tests.is_empty() {
+            let conditions = items((*plan.cast::<pg_sys::CustomScan>()).custom_exprs)[0];
+            let context = pg_sys::set_deparse_context_plan((*output).deparse_cxt, plan, ancestors);
+            let text = pg_sys::deparse_expression(conditions, context, (*output).verbose, false);
+            pg_sys::ExplainPropertyText(c"Index Cond".as_ptr(), text, output);
+        }
+        if let Some(order) = target.order {
+            let text = match (order.sequence, order.descending) {
+                (Sequence::ByTime, false) => c"oldest first",
+                (Sequence::ByTime, true) => c"newest first",
+                (Sequence::ByKey, false) => c"by service, oldest first",
+                (Sequence::ByKey, true) => c"by service descending, newest first",
+            };
+            pg_sys::ExplainPropertyText(c"Order".as_ptr(), text.as_ptr(), output);
+        }
+    }
+}

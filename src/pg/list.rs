@@ -1,0 +1,21 @@
+//! PostgreSQL's lists of pointers.
+
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, List};
+
+/// # Safety
+///
+/// `list` is null or a list of pointers to `T`.
+pub unsafe fn items<T>(list: *mut List) -> Vec<*mut T> {
+    // SAFETY: a list has `length` cells.
+    unsafe {
+        let length = list.as_ref().map_or(0, |list| list.length as usize);
+        (0..length).map(|index| (*(*list).elements.add(index)).ptr_value.cast()).collect()
+    }
+}
+
+pub fn list<T>(items: impl IntoIterator<Item = *mut T>) -> *mut List {
+    // SAFETY: appending does not read the item.
+    items.into_iter().fold(null_mut(), |list, item| unsafe { pg_sys::lappend(list, item.cast()) })
+}

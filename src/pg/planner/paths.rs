@@ -1,0 +1,169 @@
+//! Corrects a table's estimate and adds our paths, after PostgreSQL has made its own.
+
+use super::bounds::search_of;
+use super::expr::{Expr, Shape};
+use super::index::Bitmap;
+use super::matching::{Match, Plain, is_same_column};
+use super::recognise::{self, Key};
+use super::restrictions::{Estimator, Restrictions};
+use super::table::{Outer, Table};
+use super::{cost, custom, prune};
+use crate::search::Source;
+
+/// How many sets of other tables we try to take values from.
+const MOST_OUTERS: usize = 16;
+
+pub fn offer(table: Table) {
+    if table.is_known_empty() {
+        return;
+    }
+    if table.has_members() {
+        table.set_rows(table.least_outer(), table.members().into_iter().map(Table::rows).sum());
+        return prune::while_running(table);
+    }
+    let filters = table.filters();
+    let is_current_of = filters.iter().any(|it| matches!(it.expr().shape(), Shape::CurrentOf));
+    if !table.is_plain() || is_current_of || table.is_looked_up() {
+        return;
+    }
+
+    let estimator = Estimator::new(table);
+    let filters = Restrictions::read(table, &filters, Source::Query);
+    for outer in outers(table) {
+        let joins = Restrictions::read(table, &table.joins_with(outer), Source::Join);
+        if outer != table.least_outer() && is_better_hashed(&joins) {
+            continue;
+        }
+        let all = filters.and(&joins);
+        if all.has_ours() {
+            table.set_rows(outer, table.tuples() * estimator.selectivity(&all));
+        }
+        let planner = Planner { table, estimator: &estimator, outer };
+        for found in table.btrees().into_iter().flat_map(|index| Match::all(index, &all)) {
+            if found.is_one_range() {
+                planner.one_range(&found);
+            } else {
+                planner.across_services(&found);
+            }
+        }
+        for arms in &all.ors {
+            planner.any_of(arms, &all);
+        }
+    }
+}
+
+/// An open period from another table may hold most of this one, and would be read once for each row
+/// there. That is too great a risk where an equality lets a hash join read it only once.
+fn is_better_hashed(joins: &Restrictions) -> bool {
+    let search = search_of(joins.ours.iter().map(|it| &it.condition));
+    search.is_open_period() && joins.others.iter().any(|join| join.is_equijoin())
+}
+
+/// The sets of other tables whose values could steer one of our scans, starting with the least.
+fn outers<'p>(table: Table<'p>) -> Vec<Outer<'p>> {
+    let mut leading = Vec::new();
+    for columns in table.btrees().into_iter().map(|index| index.columns()) {
+        let last_key = columns.iter().rposition(|(column, _)| Key::of(*column).is_some());
+        leading.extend(columns[..last_key.unwrap_or(0)].iter().map(|(column, _)| *column));
+    }
+    let is_leading = |expr: Expr<'p>| leading.iter().any(|&column| is_same_column(expr, column));
+    let joins =
+        table.joins(&|side| is_leading(side) || recognise::decoder(table.query, side).is_some());
+
+    let mut outers = vec![table.least_outer()];
+    for join in joins {
+        let is_useful = matches!(join.expr().shape(), Shape::Operator(it) if is_leading(it.left) || is_leading(it.right))
+            || Restrictions::read(table, &[join], Source::Join).has_ours();
+        for known in outers.clone().into_iter().filter(|_| is_useful) {
+            let both = known.union(table.outer_for(join));
+            if !outers.contains(&both) && outers.len() < MOST_OUTERS {
+                outers.push(both);
+            }
+        }
+    }
+    outers
+}
+
+struct Planner<'a, 'p> {
+    table: Table<'p>,
+    estimator: &'a Estimator<'p>,
+    outer: Outer<'p>,
+}
+
+impl<'p> Planner<'_, 'p> {
+    fn one_range(&self, found: &Match<'p>) {
+        let (index, sorting) = (found.index, found.sorting);
+        if let Some((order, sort_keys)) = found.order() {
+            let backward = order.descending != sorting.descending;
+            let places_nulls =
+                !found.ours.is_empty() || order.nulls_first == (sorting.nulls_first != backward);
+            if places_nulls && let Some(clauses) = found.index_clauses(true, self.estimator) {
+                index.add_path(&clauses, self.outer, sort_keys, backward);
+            }
+        }
+        if !found.limits_nothing()
+            && let Some(clauses) = found.index_clauses(false, self.estimator)
+        {
+            index.add_path(&clauses, self.outer, 0, false);
+            // A bitmap scan drops an implied equality from its filter, however lossy the index is.
+            if clauses.iter().all(|it| it.is_exact || !it.clause.is_implied_equality()) {
+                self.table.add_bitmap_path(&[index.bitmap(&clauses, self.outer)], self.outer);
+            }
+        }
+    }
+
+    fn across_services(&self, found: &Match<'p>) {
+        let Some(prefix) = found.prefix().filter(|_| custom::is_allowed(found.index)) else {
+            return;
+        };
+        let mut orders = Vec::from_iter(found.order().map(Some));
+        if !found.limits_nothing() {
+            orders.push(None);
+        }
+        for order in orders {
+            let work = cost::Work {
+                slice: self
+                    .table
+                    .selectivity(&prefix.iter().map(|it| it.clause).collect::<Vec<_>>()),
+                selectivity: self.estimator.key_selectivity(&found.ours),
+                services: self.estimator.service_count(found.key, &found.ours),
+                sequence: order.map(|(order, _)| order.sequence),
+                loops: self.table.loops(self.outer),
+            };
+            custom::add_path(found, self.outer, order, &work);
+        }
+    }
+
+    /// Offers a bitmap if each arm of an OR, with the conditions outside it, is one range of some index.
+    fn any_of(&self, arms: &[Restrictions<'p>], outside: &Restrictions<'p>) {
+        let scans: Option<Vec<_>> =
+            arms.iter().map(|arm| self.cheapest_bitmap(arm, outside)).collect();
+        if let Some(scans) = scans {
+            self.table.add_bitmap_path(&scans, self.outer);
+        }
+    }
+
+    fn cheapest_bitmap(
+        &self,
+        arm: &Restrictions<'p>,
+        outside: &Restrictions<'p>,
+    ) -> Option<Bitmap<'p>> {
+        let both = arm.and(outside);
+        let mut scans = Vec::new();
+        for index in self.table.btrees() {
+            let plain: Vec<_> =
+                Plain::all(index, &arm.others).iter().map(|it| it.index_clause(index)).collect();
+            if !plain.is_empty() {
+                scans.push(index.bitmap(&plain, self.outer));
+            }
+            for found in Match::all(index, &both).iter().filter(|found| !found.limits_nothing()) {
+                scans.extend(
+                    found
+                        .index_clauses(false, self.estimator)
+                        .map(|it| index.bitmap(&it, self.outer)),
+                );
+            }
+        }
+        scans.into_iter().min_by(|one, other| one.cost().total_cmp(&other.cost()))
+    }
+}

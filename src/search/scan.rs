@@ -1,0 +1,105 @@
+//! The rows of a search across services, in the order that the query wants.
+
+use super::merge::Merge;
+use super::ranges::Ranges;
+use super::walk::{Index, Row, Walk};
+use super::{Order, Search, Sequence, Value};
+
+/// The first batch is small, so that a LIMIT reads little more than it needs.
+const FIRST_BATCH: usize = 256;
+const BATCH_GROWTH: usize = 8;
+/// Sorting a batch cannot be cancelled, so it is kept short whatever the memory allows.
+const LARGEST_BATCH: usize = 1 << 20;
+
+#[derive(Clone, Copy)]
+enum Stage {
+    SeekNulls,
+    Nulls,
+    Keys,
+}
+
+pub struct Scan {
+    /// Those that are left, with the current one last.
+    stages: Vec<Stage>,
+    sequence: Option<Sequence>,
+    walk: Walk,
+    merge: Option<Merge>,
+    /// With no order to keep, rows are sorted by page, so that the services share each visit to one.
+    batch: Vec<Row>,
+    batch_size: usize,
+    memory: usize,
+}
+
+impl Scan {
+    /// The scan keeps about `memory` bytes of entries, and at least a few for each service.
+    pub fn new(search: &Search<Value>, order: Option<Order>, memory: usize) -> Self {
+        use Stage::*;
+        let stages = match order {
+            _ if !search.tests.is_empty() => vec![Keys],
+            Some(Order { nulls_first: true, .. }) => vec![Keys, Nulls, SeekNulls],
+            _ => vec![Nulls, SeekNulls, Keys],
+        };
+        Self {
+            stages,
+            sequence: order.map(|it| it.sequence),
+            walk: Walk::new(Ranges::new(search, order.is_some_and(|it| it.descending))),
+            merge: None,
+            batch: Vec::new(),
+            batch_size: FIRST_BATCH,
+            memory,
+        }
+    }
+
+    #[inline]
+    pub fn next(&mut self, index: &mut impl Index) -> Option<Row> {
+        loop {
+            let row = match self.stages.last()? {
+                Stage::Keys => self.next_with_key(index),
+                Stage::Nulls => index.next().map(|(_, row)| row),
+                Stage::SeekNulls => {
+                    index.seek_nulls();
+                    None
+                }
+            };
+            if row.is_some() {
+                return row;
+            }
+            self.stages.pop();
+        }
+    }
+
+    /// Tells the scan that the last row it gave is dead to every query.
+    pub fn found_dead(&mut self, index: &mut impl Index) {
+        if let (Some(Stage::Keys), Some(merge)) = (self.stages.last(), &mut self.merge) {
+            merge.sweep(&mut self.walk, index);
+        }
+    }
+
+    #[inline]
+    fn next_with_key(&mut self, index: &mut impl Index) -> Option<Row> {
+        let walk = &mut self.walk;
+        match self.sequence {
+            Some(Sequence::ByKey) => walk.next(index).map(|entry| entry.row),
+            Some(Sequence::ByTime) => {
+                let merge = self.merge.get_or_insert_with(|| Merge::new(walk, index, self.memory));
+                merge.next(walk, index)
+            }
+            None => {
+                if self.batch.is_empty() {
+                    self.read_batch(index);
+                }
+                self.batch.pop()
+            }
+        }
+    }
+
+    fn read_batch(&mut self, index: &mut impl Index) {
+        let rows = std::iter::from_fn(|| self.walk.next(index).map(|entry| entry.row));
+        self.batch.extend(rows.take(self.batch_size));
+        // A service's rows are mostly in order already, and the stable sort merges such runs.
+        self.batch.sort();
+        self.batch.reverse();
+        let largest = (self.memory / size_of::<Row>()).clamp(FIRST_BATCH, LARGEST_BATCH);
+        self.batch_size = largest.min(BATCH_GROWTH * self.batch_size);
+    }
+}

@@ -1,0 +1,208 @@
+//! The scan across services behaves like one of PostgreSQL's own.
+
+use super::plans::{HOUR_AGO, fill};
+use crate::support::*;
+
+const NEWEST: &str = "SELECT n FROM t ORDER BY bet_uid_time(id) DESC";
+
+fn bets(settings: &str) -> (Cluster, Db) {
+    let cluster = Cluster::with(&format!(
+        "max_parallel_workers_per_gather = 0\njit = off\nautovacuum = off\n{settings}"
+    ));
+    let mut db = cluster.connect();
+    fill(&mut db, "bet_uid PRIMARY KEY", "");
+    (cluster, db)
+}
+
+/// The 60 rows with the least `n`.
+fn recent() -> String {
+    "bet_uid_time(id) > (SELECT since + interval '1 s' FROM w)".into()
+}
+
+#[track_caller]
+fn scanned(db: &mut Db, query: &str) -> String {
+    db.expect_plan(query, "BetUidScan");
+    db.run(query)
+}
+
+#[test]
+fn explain_is_short_and_enable_indexscan_turns_it_off() {
+    let (_cluster, mut db) = bets("");
+    let query = "SELECT n FROM t WHERE bet_uid_time(id) > '2026-01-01' AND engine = 1 ORDER BY bet_uid_time(id) DESC LIMIT 5";
+    db.expect(
+        &format!("EXPLAIN (COSTS off) {query}"),
+        "Limit
+  ->  Custom Scan (BetUidScan) on t
+        Filter: (engine = 1)
+        Index: t_pkey
+        Index Cond: (bet_uid_time((id)::text) > '2026-01-01 00:00:00+00'::timestamp with time zone)
+        Order: newest first",
+    );
+    db.run("SET enable_indexscan = off");
+    db.expect_plan(query, "Seq Scan");
+}
+
+#[test]
+fn it_gives_system_columns_and_runs_subplans_and_compiled_filters() {
+    let (_cluster, mut db) = bets("");
+    db.run(
+        "ALTER TABLE t DROP engine, ADD late int DEFAULT 7; SET jit = on; SET jit_above_cost = 0",
+    );
+    let query = format!(
+        "SELECT t, ctid, xmin, tableoid, (SELECT count(*) + n FROM w) FROM t WHERE {} AND (SELECT n % 2 FROM w) = 0",
+        recent()
+    );
+    let query = format!("SELECT count(*), sum(hashtext(s::text)) FROM ({query}) s");
+    let rows = scanned(&mut db, &query);
+    assert!(rows.starts_with("30 |"));
+    db.expect(&format!("SET enable_indexscan = off; {query}"), &rows);
+}
+
+#[test]
+fn a_plain_cursor_moves_back_and_changes_its_current_row() {
+    let (_cluster, mut db) = bets("work_mem = 64");
+    db.expect_plan(&format!("DECLARE c CURSOR FOR {NEWEST}"), "BetUidScan");
+    db.expect(&format!("BEGIN; DECLARE c CURSOR FOR {NEWEST}; MOVE 3 c; FETCH PRIOR c; FETCH LAST c; MOVE BACKWARD 39990 c; FETCH c"), "1\n40000\n11");
+    db.expect("DELETE FROM t WHERE CURRENT OF c RETURNING n; FETCH c", "11\n12");
+    db.expect(
+        &format!("DECLARE h CURSOR WITH HOLD FOR {NEWEST}; FETCH h; COMMIT; FETCH h"),
+        "0\n1",
+    );
+}
+
+#[test]
+fn a_changed_row_is_tested_again_under_read_committed() {
+    let (cluster, mut db) = bets("");
+    let writer = &mut cluster.connect();
+    let update = format!(
+        "WITH changed AS (UPDATE t SET engine = -1 WHERE {} RETURNING n) SELECT count(*), sum(n) FROM changed",
+        recent()
+    );
+    db.expect_plan(&update, "BetUidScan");
+    writer.run(&format!(
+        "BEGIN; UPDATE t SET id = '{BET}' WHERE n = 7; UPDATE t SET n = 1000 WHERE n = 9"
+    ));
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| db.run(&update));
+        writer.wait_for("SELECT NOT bool_and(granted) FROM pg_locks");
+        writer.run("COMMIT");
+        assert_eq!(
+            waiting.join().unwrap(),
+            format!("59 | {}", (0..60).sum::<i32>() - 7 - 9 + 1000)
+        );
+    });
+}
+
+#[test]
+fn serializable_sees_a_row_that_was_added_to_a_new_service_or_to_an_old_one() {
+    let (cluster, mut db) = bets("");
+    let other = &mut cluster.connect();
+    for service in ["0000000000000000", "5555555555555555", "5555555555555556", "zzzzzzzzzzzzzzzz"]
+    {
+        for read in
+            [format!("SELECT count(*) FROM t WHERE {}", recent()), format!("{NEWEST} LIMIT 1")]
+        {
+            for db in [&mut db, &mut *other] {
+                db.run("BEGIN ISOLATION LEVEL SERIALIZABLE");
+                scanned(db, &read);
+            }
+            let insert = format!("INSERT INTO t VALUES (gen_bet_uid('{service}'))");
+            db.run(&insert);
+            other.run(&insert);
+            db.run("COMMIT");
+            other.fails("COMMIT", "40001");
+        }
+    }
+}
+
+#[test]
+fn vacuum_and_page_splits_during_a_scan_change_no_row() {
+    let (cluster, mut db) = bets("enable_seqscan = off");
+    let writer = &mut cluster.connect();
+    let wide = "SELECT n FROM t WHERE bet_uid_time(id) > '2020-01-01'";
+    for query in [NEWEST, wide, "SELECT n FROM t ORDER BY bet_uid_service(id), bet_uid_time(id)"] {
+        // VACUUM will give the places of these rows to new ones, after the scan has read their entries.
+        writer.run("DELETE FROM t WHERE n % 3 = 1 OR n < 0");
+        let mut right: Vec<i32> =
+            writer.run("SELECT n FROM t").lines().map(|n| n.parse().unwrap()).collect();
+        db.expect_plan(&format!("DECLARE c CURSOR FOR {query}"), "BetUidScan");
+        let mut rows =
+            db.run(&format!("BEGIN; DECLARE c NO SCROLL CURSOR FOR {query}; FETCH 300 c"));
+        for round in 0..3 {
+            writer.run("VACUUM t");
+            writer.run(&format!(
+                "INSERT INTO t SELECT gen_bet_uid(bet_uid_service(id), bet_uid_time(id)), 0, -1 FROM t WHERE n % 6 = {round};
+                 UPDATE t SET engine = engine + 1 WHERE n % 50 = {round}"
+            ));
+            rows = format!(
+                "{rows}\n{}",
+                db.run(&format!("FETCH {} c", if round < 2 { "5000" } else { "ALL" }))
+            );
+        }
+        db.run("COMMIT");
+        let mut rows: Vec<i32> = rows.lines().map(|n| n.parse().unwrap()).collect();
+        assert!(query != NEWEST || rows.is_sorted());
+        rows.sort();
+        right.sort();
+        assert!(rows == right, "{query}");
+    }
+}
+
+#[test]
+fn a_table_used_as_a_queue_does_not_read_its_dead_rows_twice() {
+    let (_cluster, mut db) = bets("");
+    db.run("DELETE FROM t WHERE n > 20000");
+    let mut pages = || {
+        let query = "SELECT n FROM t ORDER BY bet_uid_time(id) LIMIT 1 FOR UPDATE SKIP LOCKED";
+        assert_eq!(scanned(&mut db, query), "20000");
+        let plan = db.run(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT json) {query}"));
+        serde_json::from_str::<serde_json::Value>(&plan).unwrap()[0]["Plan"]["Shared Hit Blocks"]
+            .as_i64()
+            .unwrap()
+    };
+    // The index's own pages of dead entries stay until VACUUM, but the table's 200 are left alone.
+    let index_pages = 20_000 * 60 / 8192 * 2;
+    let read = pages();
+    assert!(read < index_pages, "{read}");
+}
+
+#[test]
+fn it_runs_in_parallel_workers_and_on_a_standby() {
+    let (primary, mut db) = bets("");
+    db.run("CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u TABLE t; ANALYZE u");
+    let standby = Cluster::replica_of(&primary);
+    let query =
+        format!("SELECT count(*), sum(n) FROM (TABLE t UNION ALL TABLE u) s WHERE {}", recent());
+    for db in [&mut db, &mut standby.connect()] {
+        db.run(&format!("{PARALLEL}; SET cpu_tuple_cost = 1"));
+        db.expect_plan(&query, "Parallel Append");
+        assert_eq!(scanned(db, &query), "120 | 3540");
+    }
+}
+
+#[test]
+fn memory_grows_with_the_services_and_not_with_the_rows_and_a_cancel_ends_it() {
+    let cluster = Cluster::with(
+        "max_parallel_workers_per_gather = 0\njit = off\nenable_seqscan = off\nshared_buffers = 1MB",
+    );
+    let db = &mut cluster.connect();
+    db.run("CREATE UNLOGGED TABLE t (id bet_uid COLLATE \"C\", n int)");
+    let mut growth = |services: i32, rows: i32| {
+        db.run(&format!(
+            "DROP INDEX IF EXISTS key; TRUNCATE t; INSERT INTO t SELECT gen_bet_uid(lpad((n % {services})::text, 16, '0')), n FROM generate_series(1, {rows}) n;
+             CREATE INDEX key ON t (id); ANALYZE t"
+        ));
+        let db = &mut cluster.connect();
+        db.run(&format!("SELECT FROM t WHERE bet_uid_time(id) < {HOUR_AGO}"));
+        let before = peak_kilobytes(db);
+        assert_eq!(scanned(db, &format!("SELECT count(*) FROM ({NEWEST}) s")), rows.to_string());
+        peak_kilobytes(db) - before
+    };
+    let (few, many) = (growth(20, 400_000), growth(100_000, 400_000));
+    assert!(few < 3000 && many < 30_000, "{few} kB and {many} kB");
+
+    // Each turn of the loop looks into every service, and finds no row.
+    let endless = "SELECT FROM generate_series(1, 100000) s, LATERAL (SELECT FROM t WHERE bet_uid_time(id) < to_timestamp(s) OFFSET 0) l";
+    db.expect_plan(endless, "BetUidScan");
+    db.fails(&format!("SET LOCAL statement_timeout = 200; {endless}"), "57014");
+}
