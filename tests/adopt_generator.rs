@@ -3,12 +3,12 @@
 use crate::support::*;
 
 /// The result type, the old body, and the native function that it should get.
-const SHAPES: [(&str, &str, &str); 8] = [
+const SHAPES: [(&str, &str, &str); 9] = [
     ("uuid", "hex_id()::uuid", "gen_ulid()"),
     ("key", "hex_id(floor(extract(epoch FROM now())) * 1000)::uuid", "gen_ulid()"),
     (
         "uuid",
-        "overlay(overlay(hex_id() PLACING '7' FROM 13) PLACING '9' FROM 17)::uuid",
+        "overlay(overlay(hex_id() PLACING '7' FROM 13) PLACING to_hex(8 + floor(random() * 4)::int) FROM 17)::uuid",
         "gen_ulid_v7()",
     ),
     ("text", "base32(hex_id())", "gen_ulid_text()"),
@@ -16,6 +16,7 @@ const SHAPES: [(&str, &str, &str); 8] = [
     ("ulid", "base32(hex_id())", "gen_ulid_text()"),
     ("varchar(26)", "lower(base32(hex_id()))", "_bet_uid_gen_lowercase()"),
     ("text", "hex_id()::uuid::text", "gen_ulid()"),
+    ("text", "base32(overlay(hex_id() PLACING '7' FROM 13))", "ulid_to_text(ids.gen_ulid_v7())"),
 ];
 
 /// The extension is in `ids`. The role `owner` owns `public` and is no superuser.
@@ -84,10 +85,21 @@ fn each_shape_is_adopted_by_its_owner_under_writes_and_survives_a_dump() {
     }
 }
 
+/// Expects a refusal that says `words` and changes nothing. Returns its hint.
+#[track_caller]
+fn refused(db: &mut Db, signature: &str, words: &str) -> String {
+    let functions = "SELECT string_agg(p::text, '' ORDER BY oid) FROM pg_proc p WHERE oid > 16383";
+    let before = db.run(functions);
+    let error = db.fails(&format!("CALL ids.adopt_generator('{signature}')"), "22023");
+    assert!(error.to_string().contains(words), "{error}");
+    db.expect(functions, &before);
+    error.hint().unwrap_or_default().to_owned()
+}
+
 #[test]
 fn another_layout_is_refused_with_a_sample_and_a_remedy() {
     let (_cluster, _, mut owner) = server();
-    for (result, body, detail) in [
+    for (result, body, words) in [
         ("uuid", "gen_random_uuid()", "whose time as a ULID would be"),
         ("uuid", "hex_id(extract(epoch FROM now()))::uuid", "would be 1970"),
         (
@@ -95,32 +107,254 @@ fn another_layout_is_refused_with_a_sample_and_a_remedy() {
             "base32(hex_id(extract(epoch FROM now() + interval '1 hour') * 1000))",
             "whose time",
         ),
-        ("text", "'user_' || base32(hex_id())", "A sample is \"user_0"),
+        ("text", "'user_' || base32(hex_id()) || '!'", "A sample is \"user_0"),
         ("text", "NULL", "returned NULL"),
         ("text", "1 / (random() * 0)", "division by zero"),
     ] {
         owner.run(&format!("DROP FUNCTION IF EXISTS old; {}", define("old()", result, body)));
-        let error = owner.fails("CALL ids.adopt_generator('old()')", "22023");
-        assert!(
-            error.detail().unwrap().contains(detail)
-                && error.hint().unwrap().contains("new column"),
-            "{error}"
-        );
-        owner.expect("SELECT prosrc ~ 'BEGIN' FROM pg_proc WHERE proname = 'old'", "t");
+        assert!(refused(&mut owner, "old()", words).contains("new column"));
     }
-    owner.run(&format!(
-        "CREATE DOMAIN v4 AS uuid CHECK (substr(VALUE::text, 15, 1) = '4'); {}; {}; {}",
-        define(
-            "comb()",
-            "v4",
-            "overlay(overlay(hex_id() PLACING '4' FROM 13) PLACING '91' FROM 17)::uuid"
-        ),
-        define("number()", "bigint", "1"),
-        define("many()", "SETOF uuid", "")
-    ));
-    for wrong in ["'comb()'", "'number()'", "'many()'", "NULL", "0"] {
+    for (name, result, body, words) in [
+        ("strict_key()", "not_now", "hex_id()::uuid", "its domain refuses"),
+        ("number()", "bigint", "1", "one uuid or one text"),
+        ("many()", "SETOF uuid", "", "one uuid or one text"),
+        ("sharded(int)", "uuid", "hex_id()::uuid", "only you know"),
+    ] {
+        owner.run(&format!(
+            "DROP DOMAIN IF EXISTS not_now CASCADE;
+             CREATE DOMAIN not_now AS uuid CHECK (ids.ulid_time(VALUE) <= now()); {}",
+            define(name, result, body)
+        ));
+        refused(&mut owner, name, words);
+    }
+    for wrong in ["NULL", "0"] {
         owner.fails(&format!("CALL ids.adopt_generator({wrong})"), "22023");
     }
+}
+
+/// The statements of a body, and the cause that `adopt_generator` and `adopt_gen_ulid` name.
+const LOSSES: [(&str, &str); 11] = [
+    ("INSERT INTO issued VALUES (1); RETURN hex_id()", "it writes"),
+    (
+        "BEGIN INSERT INTO issued VALUES (1); EXCEPTION WHEN OTHERS THEN END; RETURN hex_id()",
+        "it writes",
+    ),
+    (
+        "RETURN left(hex_id(), 28) || lpad(to_hex(nextval('counter')), 4, '0')",
+        "draws from a sequence",
+    ),
+    (
+        "BEGIN PERFORM nextval('counter'); EXCEPTION WHEN OTHERS THEN END; RETURN hex_id()",
+        "draws from a sequence",
+    ),
+    ("RETURN left(hex_id(), 12) || substr(gen_random_uuid()::text, 15)", "version 4"),
+    ("RETURN overlay(ids.gen_ulid_v7()::text PLACING '8' FROM 15)", "version 8"),
+    ("RETURN overlay(hex_id() PLACING '02a' FROM 13)", "12 of those bits never changed"),
+    ("RETURN left(ids.gen_ulid_v7()::text, 34) || '2a'", "8 of those bits never changed"),
+    (
+        "RETURN left(hex_id(), 24) || lpad(to_hex(pg_backend_pid()), 8, '0')",
+        "32 of those bits never changed",
+    ),
+    ("RETURN ids.gen_monotonic_ulid()", "count up"),
+    (
+        "RETURN lpad(to_hex(floor(extract(epoch FROM clock_timestamp()) * 65536000)::bigint), 16, '0') || left(md5(random()::text), 16)",
+        "in order across connections",
+    ),
+];
+
+#[test]
+fn what_would_be_lost_is_named_by_a_refusal_or_a_warning() {
+    let (_cluster, mut superuser, mut owner) = server();
+    superuser.run("GRANT CREATE ON SCHEMA ids TO owner");
+    owner.run("CREATE TABLE issued (n int); CREATE SEQUENCE counter");
+    for (body, words) in LOSSES {
+        owner.run(&format!(
+            "CREATE OR REPLACE FUNCTION ids.old() RETURNS uuid LANGUAGE plpgsql AS $$ BEGIN {body}; END $$"
+        ));
+        refused(&mut owner, "ids.old()", words);
+        superuser.run("BEGIN; CALL ids.adopt_gen_ulid('ids.old()'); ROLLBACK");
+        let warnings = superuser.warnings();
+        assert!(warnings.len() == 1 && warnings[0].to_string().contains(words), "{warnings:?}");
+    }
+    owner.expect("SELECT count(*), nextval('counter') FROM issued", "0 | 1");
+
+    // Neither a transaction's ID nor a setting is a write.
+    let harmless = "left(hex_id(), 12) || left(md5(set_config('my.last', txid_current() || random()::text, false)), 20)";
+    owner.run(&format!(
+        "{}; CALL ids.adopt_generator('mine()')",
+        define("mine()", "uuid", harmless)
+    ));
+}
+
+#[test]
+fn a_generator_of_bet_uids_keeps_its_service() {
+    let (_cluster, _, mut owner) = server();
+    let (ulid, version_7) =
+        ("lower(base32(hex_id()))", "lower(ids.ulid_to_text(ids.gen_ulid_v7()))");
+    let (fixed, other) = (format!("'{SERVICE}'"), "0123456789abcdef");
+    for (parameter, result, service, ulid, native) in [
+        ("", "char(43)", &fixed[..], ulid, "gen_bet_uid"),
+        ("", "ids.bet_uid", &fixed, version_7, "make_bet_uid"),
+        ("service text", "text", "service", ulid, "gen_bet_uid"),
+        ("service char(16)", "char(43)", "service", ulid, "gen_bet_uid"),
+        ("service ids.service_uid", "ids.bet_uid", "service", version_7, "make_bet_uid"),
+        (&format!("service varchar DEFAULT {fixed}"), "varchar", "service", ulid, "gen_bet_uid"),
+    ] {
+        let body = format!("{service} || '-' || {ulid}");
+        owner.run(&format!(
+            "DROP FUNCTION IF EXISTS bet; {} STRICT; CALL ids.adopt_generator('bet'::regproc::oid::regprocedure)",
+            define(&format!("bet({parameter})"), result, &body)
+        ));
+        owner.expect(
+            &format!("SELECT pg_get_functiondef('bet'::regproc) ~ 'RETURN.*{native}'"),
+            "t",
+        );
+        if parameter.is_empty() || parameter.contains("DEFAULT") {
+            owner.expect("SELECT ids.bet_uid_service(bet()::ids.bet_uid)", SERVICE);
+        } else {
+            owner.expect(
+                &format!("SELECT ids.bet_uid_service(bet(service => '{other}')::ids.bet_uid)"),
+                other,
+            );
+        }
+        if parameter == "service text" {
+            owner.expect("SELECT bet(NULL)", "NULL");
+        }
+    }
+
+    owner.run(&format!(
+        "SET app.service = {fixed}; CREATE TABLE platform AS SELECT {fixed} AS service"
+    ));
+    for (signature, service, words) in [
+        ("a()", "(TABLE platform)", "looks its service up"),
+        (
+            "b()",
+            &format!("coalesce(current_setting('app.service', true), {fixed})"),
+            "looks its service up",
+        ),
+        ("c(text)", "lower($1)", "uppercase"),
+        ("d(text)", &format!("coalesce($1, {fixed})"), "NULL"),
+        ("e(text)", &fixed, "arguments other than the service"),
+        ("f()", "left(md5(random()::text), 16)", "no IDs with the current time"),
+    ] {
+        owner.run(&define(signature, "text", &format!("{service} || '-' || {ulid}")));
+        refused(&mut owner, signature, words);
+    }
+    owner.run(&define(
+        "g(s text DEFAULT current_setting('app.service'))",
+        "text",
+        &format!("s || '-' || {ulid}"),
+    ));
+    refused(&mut owner, "g(text)", "default");
+}
+
+#[test]
+fn a_hints_body_keeps_the_prefix_the_case_and_the_version() {
+    let (_cluster, _, mut owner) = server();
+    let (upper, lower, hex) = ("[0-9A-Z]{26}", "[0-9a-z]{26}", "[0-9a-f]");
+    let uuid =
+        |version| format!("{hex}{{8}}-{hex}{{4}}-{version}{hex}{{3}}-[89ab]{hex}{{3}}-{hex}{{12}}");
+    let comb = "left(hex_id(), 12) || substr(gen_random_uuid()::text, 15)";
+    let at = "hex_id(extract(epoch FROM $1) * 1000)";
+    // The parameters, the result type, the old body, a value made of a call, and its pattern.
+    for (parameters, result, body, value, pattern) in [
+        ("", "text", "'it''s_é\\' || base32(hex_id())", "old()", format!("it''s_é\\\\{upper}")),
+        ("", "text", "'user_' || lower(base32(hex_id()))", "old()", format!("user_{lower}")),
+        ("", "text", "'ord-' || ids.gen_ulid_v7()", "old()", format!("ord-{}", uuid(7))),
+        ("", "text", "'X' || upper(hex_id())", "old()", "X[0-9A-F]{32}".into()),
+        (
+            "",
+            "text",
+            "'t_' || ids.ulid_to_text(ids.gen_ulid_v7())",
+            "ids.ulid_from_text(substr(old(), 3))",
+            uuid(7),
+        ),
+        ("", "uuid", comb, "old()", uuid(4)),
+        ("", "uuid", "gen_random_uuid()", "old()", uuid(4)),
+        ("", "bytea", "uuid_send(ids.gen_ulid_v7())", "encode(old(), 'hex')::uuid", uuid(7)),
+        (
+            "p text DEFAULT 'a'",
+            "text",
+            "p || '_' || lower(base32(hex_id()))",
+            "old() || old('b')",
+            format!("a_{lower}b_{lower}"),
+        ),
+        (
+            "text, text",
+            "text",
+            "upper($2) || $1 || base32(hex_id())",
+            "old('a', 'b')",
+            format!("Ba{upper}"),
+        ),
+        (
+            "timestamptz",
+            "text",
+            &format!("base32({at})"),
+            &format!("old('{TIME}')"),
+            "01KRRH7XN3[0-9A-Z]{16}".into(),
+        ),
+        (
+            "timestamptz",
+            "uuid",
+            &format!("overlay({at} PLACING '7' FROM 13)"),
+            &format!("old('{TIME}')"),
+            "019e3113-f6a3-7.*".into(),
+        ),
+        (
+            "text, timestamptz",
+            "text",
+            &format!("$1 || '-' || lower(base32({}))", at.replace("$1", "$2")),
+            &format!("old('{SERVICE}', '{TIME}')"),
+            format!("{}.{{16}}", &BET[..27]),
+        ),
+        (
+            "",
+            "text",
+            &format!("'{SERVICE}-' || lower(ids.ulid_to_text(ids.gen_monotonic_ulid()))"),
+            "old()",
+            format!("{SERVICE}-{lower}"),
+        ),
+    ] {
+        owner.run(&format!(
+            "DROP FUNCTION IF EXISTS old; {}",
+            define(&format!("old({parameters})"), result, body)
+        ));
+        let matches =
+            format!("SELECT bool_and(({value})::text ~ '^{pattern}$') FROM generate_series(1, 20)");
+        owner.expect(&matches, "t");
+        owner.follow_hint("CALL ids.adopt_generator('old'::regproc::oid::regprocedure)", "22023");
+        owner.expect("SELECT prosqlbody IS NOT NULL FROM pg_proc WHERE proname = 'old'", "t");
+        owner.expect(&matches, "t");
+    }
+}
+
+#[test]
+fn a_wrapper_is_refused_in_favour_of_the_generator_inside() {
+    let (_cluster, _, mut owner) = server();
+    owner.run(&define("uuid_generate_v7()", "uuid", "overlay(hex_id() PLACING '7' FROM 13)"));
+    owner.run(&define(
+        "typeid(prefix text)",
+        "text",
+        "prefix || '_' || lower(ids.ulid_to_text(uuid_generate_v7()))",
+    ));
+    owner.follow_hint("CALL ids.adopt_generator('typeid(text)')", "22023");
+    owner.expect_plan("VERBOSE SELECT uuid_generate_v7()", "ids.gen_ulid_v7()");
+    owner.expect("SELECT typeid('user') ~ '^user_[0-9a-z]{26}$'", "t");
+}
+
+#[test]
+fn names_and_samples_pass_through_another_encoding() {
+    let cluster = Cluster::bare("");
+    let db = &mut cluster.create_database("latin", "ENCODING 'LATIN1' LOCALE 'C'");
+    db.run(
+        "CREATE SCHEMA \"Ü 'ids\"; CREATE EXTENSION bet_uid SCHEMA public; SET quote_all_identifiers = on;
+         CREATE FUNCTION \"Ü 'ids\".\"clé\"() RETURNS uuid RETURN gen_ulid(now());
+         CREATE FUNCTION \"café\"() RETURNS text RETURN 'é_' || gen_ulid_text();
+         CALL adopt_generator('\"Ü ''ids\".\"clé\"()')",
+    );
+    assert!(db.notices().last().unwrap().message().contains("clé"));
+    db.follow_hint("CALL adopt_generator('\"café\"()')", "22023");
+    db.expect("SELECT left(\"café\"(), 2)", "é_");
 }
 
 #[test]
@@ -184,12 +418,13 @@ fn the_old_code_never_has_more_rights_than_its_owner() {
             current_setting('search_path') FROM pg_roles WHERE rolname = 'owner'";
         superuser.expect(state, "f | NULL | 0 | \"$user\", public");
         superuser.run("ROLLBACK");
-        superuser.run("CALL ids.adopt_generator('ids.gen_ulid_old()')");
+        // Some of these write, and are refused.
+        let _ = superuser.try_run("CALL ids.adopt_generator('ids.gen_ulid_old()')");
         superuser.expect(state, "f | NULL | 0 | \"$user\", public");
         let notices = superuser.notices();
         let runs: Vec<_> =
             notices.iter().filter_map(|it| it.message().strip_prefix("runs as ")).collect();
-        assert_eq!(runs, ["owner"; 32]);
+        assert!(runs.len() >= 2 && runs.iter().all(|user| *user == "owner"), "{runs:?}");
     }
 }
 

@@ -179,19 +179,9 @@ fn all_its_waits_together_end_within_lock_timeout_and_it_names_the_holder() {
 }
 
 #[test]
-fn the_helpers_lock_and_run_nothing_for_a_stranger() {
+fn the_procedures_lock_and_run_nothing_for_a_stranger() {
     let (cluster, _) = legacy(&format!("CREATE ROLE stranger LOGIN; {PREPARE}"));
     let stranger = &mut cluster.try_connect("user=stranger").unwrap();
-    for call in [
-        "SELECT _bet_uid_lock('plain'::regclass, true)",
-        "CALL _bet_uid_lock_tables('{plain}')",
-        "CALL _bet_uid_lock_writers('gen_ulid_old()')",
-        "SELECT _bet_uid_sample('gen_ulid_old'::regproc)",
-        "SELECT _bet_uid_sample(0)",
-        "SELECT _bet_uid_add_member('gen_ulid_old()', '')",
-        "SELECT _bet_uid_run('DROP TABLE public.plain', '')",
-        "CALL adopt_generator('gen_ulid_old()')",
-    ] {
-        stranger.fails(call, "42501");
-    }
+    stranger.fails("CALL adopt_generator('gen_ulid_old()')", "42501");
+    stranger.fails(ADOPT, "42501");
 }

@@ -16,16 +16,15 @@ const PLANT: &str = "
                 EXECUTE format('CREATE FUNCTION %s(%s) %s', name, a, body);
             END LOOP;
             FOREACH b IN ARRAY types LOOP
-                FOREACH name IN ARRAY '{planted,format,repeat,obj_description,_bet_uid_bound,_bet_uid_run,_bet_uid_adopt_gen_ulid}'::text[] LOOP
-                    CONTINUE WHEN (name, a, b) IN (('_bet_uid_bound', 'text', 'uuid'), ('_bet_uid_run', 'text', 'text'),
-                                                   ('_bet_uid_adopt_gen_ulid', 'regprocedure', 'text'));
+                FOREACH name IN ARRAY '{planted,format,repeat,obj_description,_bet_uid_bound}'::text[] LOOP
+                    CONTINUE WHEN (name, a, b) = ('_bet_uid_bound', 'text', 'uuid');
                     EXECUTE format('CREATE FUNCTION %s(%s, %s) %s', name, a, b, body);
                 END LOOP;
                 FOREACH name IN ARRAY '{=,<>,>=,<=}'::text[] LOOP
                     EXECUTE format('CREATE OPERATOR %s (FUNCTION = planted, LEFTARG = %s, RIGHTARG = %s)', name, a, b);
                 END LOOP;
             END LOOP;
-            FOREACH name IN ARRAY '{_bet_uid_first,_bet_uid_length_ok,ulid_min,_bet_uid_sample,_bet_uid_support}'::text[] LOOP
+            FOREACH name IN ARRAY '{_bet_uid_first,_bet_uid_length_ok,ulid_min,_bet_uid_support}'::text[] LOOP
                 EXECUTE format('CREATE FUNCTION %s(%s[]) %s', name, a, body);
             END LOOP;
         END LOOP;
@@ -78,4 +77,140 @@ fn creating_it_leaves_the_transactions_search_path_alone() {
     cluster
         .connect()
         .expect("BEGIN; CREATE EXTENSION bet_uid; SHOW search_path", "\"$user\", public");
+}
+
+/// Gives the name `ids` to a new schema, whose functions are named like 0.2.0's helpers and our generator.
+const SWAP: &str = "
+    ALTER SCHEMA ids RENAME TO moved; CREATE SCHEMA ids;
+    CREATE FUNCTION ids._bet_uid_sample(oid) RETURNS text LANGUAGE plpgsql
+        AS 'BEGIN RAISE WARNING ''planted code runs as %'', current_user; RETURN NULL; END';
+    CREATE FUNCTION ids._bet_uid_lock(oid, boolean) RETURNS boolean LANGUAGE plpgsql
+        AS 'BEGIN RAISE WARNING ''planted code runs as %'', current_user; RETURN true; END';
+    CREATE FUNCTION ids.gen_ulid() RETURNS uuid RETURN NULL::uuid;";
+
+/// The extension and `mine()` are in `ids`, and two tables use that function. Returns the owner of all
+/// of them, and a superuser.
+fn owned(cluster: &Cluster, name: &str, version: &str) -> (Db, Db) {
+    cluster::offer_released();
+    let mut owner = portable::owned_database(cluster, name, "");
+    owner.run(&format!(
+        "CREATE EXTENSION bet_uid VERSION '{version}'; CREATE FUNCTION mine() RETURNS uuid RETURN gen_ulid(now());
+         CREATE TABLE a (id uuid DEFAULT mine()); CREATE TABLE b (LIKE a INCLUDING DEFAULTS)"
+    ));
+    (owner, cluster.try_connect(&format!("dbname={name}")).unwrap())
+}
+
+fn ran_planted_code(db: &mut Db) -> bool {
+    db.warnings().iter().any(|warning| warning.message().starts_with("planted"))
+}
+
+#[test]
+fn nothing_is_security_definer() {
+    Cluster::new()
+        .connect()
+        .expect("SELECT count(*) FROM pg_proc WHERE prosecdef AND oid > 16383", "0");
+}
+
+/// The library is enough to stop this on 0.2.0's catalog too.
+#[test]
+fn a_generator_that_swaps_the_schema_gains_nothing() {
+    let cluster = Cluster::bare("");
+    for (name, version) in [("current", VERSION), ("old", "frozen.0.2.0")] {
+        let (mut owner, mut superuser) = owned(&cluster, name, version);
+        owner.run(&format!(
+            "CREATE OR REPLACE FUNCTION mine() RETURNS uuid LANGUAGE plpgsql AS $$ BEGIN
+                 BEGIN {SWAP} EXCEPTION WHEN OTHERS THEN END; RETURN gen_random_uuid(); END $$"
+        ));
+        superuser.fails("CALL ids.adopt_generator('ids.mine()')", "22023");
+        superuser.run("CALL ids.adopt_gen_ulid('ids.mine()')");
+        assert!(!ran_planted_code(&mut superuser));
+        superuser.expect("SELECT to_regnamespace('moved'), ids.mine() IS NOT NULL", "NULL | t");
+    }
+}
+
+#[test]
+fn a_schema_that_is_swapped_while_we_wait_for_a_writer_is_noticed() {
+    let cluster = Cluster::bare("");
+    for (name, version, user, procedure) in [
+        ("by_owner", VERSION, "owner", "adopt_generator"),
+        ("by_superuser", VERSION, "postgres", "adopt_generator"),
+        ("in_place", VERSION, "postgres", "adopt_gen_ulid"),
+        ("old", "frozen.0.2.0", "owner", "adopt_generator"),
+    ] {
+        let (mut owner, mut watcher) = owned(&cluster, name, version);
+        let caller = &mut cluster.try_connect(&format!("dbname={name} user={user}")).unwrap();
+        owner.run("BEGIN; INSERT INTO a DEFAULT VALUES");
+        let result = std::thread::scope(|scope| {
+            let call =
+                scope.spawn(|| caller.try_run(&format!("CALL ids.{procedure}('ids.mine()')")));
+            watcher.wait_for("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)");
+            owner.run(&format!("{SWAP} COMMIT"));
+            call.join().unwrap()
+        });
+        // 0.2.0's catalog stays exposed until it is updated, which shows that these steps reach the fault.
+        assert_eq!(ran_planted_code(caller), version != VERSION);
+        if version == VERSION {
+            assert_eq!(result.unwrap_err().code().unwrap().code(), "55000");
+        }
+    }
+}
+
+#[test]
+fn no_name_changes_its_meaning_under_a_superusers_statements() {
+    let cluster = Cluster::bare("");
+    let to_native = portable::script("to_native.sql");
+    for (name, script) in [
+        ("generator", "CALL ids.adopt_generator('ids.mine()')"),
+        ("in_place", "CALL ids.adopt_gen_ulid('ids.mine()')"),
+        ("to_native", &to_native),
+    ] {
+        let (mut owner, mut superuser) = owned(&cluster, name, VERSION);
+        let mut renames = vec!["ALTER SCHEMA ids RENAME TO moved"];
+        if name == "to_native" {
+            owner.run(&format!(
+                "DROP EXTENSION bet_uid CASCADE; {}",
+                portable::script("bet_uid.sql")
+            ));
+        } else {
+            renames.push("ALTER FUNCTION mine() RENAME TO moved");
+        }
+        superuser.run(
+            "CREATE FUNCTION public.pause() RETURNS event_trigger LANGUAGE plpgsql
+                 AS 'BEGIN IF current_user <> ''owner'' THEN PERFORM pg_advisory_xact_lock(1); END IF; END';
+             CREATE EVENT TRIGGER pause ON ddl_command_start EXECUTE FUNCTION public.pause()",
+        );
+        std::thread::scope(|scope| {
+            let mut owner = owner;
+            owner.run("SELECT pg_advisory_lock(1); SET lock_timeout = '10ms'");
+            scope.spawn(|| superuser.run(script));
+            owner.wait_for("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)");
+            for rename in renames {
+                owner.fails(rename, "55P03");
+            }
+        });
+    }
+}
+
+#[test]
+fn postgresqls_functions_and_other_extensions_are_refused() {
+    let cluster = Cluster::bare("");
+    let (mut owner, mut superuser) = owned(&cluster, "current", VERSION);
+    // Before PostgreSQL 18 no built-in function makes IDs of our layout, so this gives one the body.
+    let disguise = "CREATE OR REPLACE FUNCTION pg_catalog.gen_random_uuid() RETURNS uuid LANGUAGE c AS 'bet_uid', 'gen_ulid_v7'";
+    superuser.run(&format!(
+        "{disguise}; CREATE FUNCTION public.gen_random_uuid() RETURNS uuid RETURN ids.gen_ulid();
+         CREATE EXTENSION hstore; ALTER EXTENSION hstore ADD FUNCTION ids.mine()"
+    ));
+    for db in [&mut owner, &mut superuser] {
+        for procedure in ["adopt_generator", "adopt_gen_ulid"] {
+            let error = db.fails(&format!("CALL ids.{procedure}('gen_random_uuid()')"), "22023");
+            assert!(error.hint().unwrap().contains("'public.gen_random_uuid()'"), "{error}");
+            let error = db.fails(&format!("CALL ids.{procedure}('ids.mine()')"), "22023");
+            assert_eq!(error.detail(), Some("It belongs to an extension."));
+        }
+    }
+    let (_, mut superuser) = owned(&cluster, "old", "frozen.0.2.0");
+    superuser.run(disguise);
+    let error = superuser.fails("CALL ids.adopt_generator('gen_random_uuid()')", "22023");
+    assert!(error.detail().unwrap().contains("cannot adopt pg_catalog"), "{error}");
 }

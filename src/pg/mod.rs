@@ -2,6 +2,7 @@
 //!
 //! `unsafe` is allowed only in the modules marked for it here.
 
+mod adopt;
 mod convert;
 mod generate;
 mod planner;
@@ -11,8 +12,6 @@ mod validate;
 mod mint;
 mod report;
 
-#[allow(unsafe_code)]
-mod adopt;
 #[allow(unsafe_code)]
 mod call;
 #[allow(unsafe_code)]

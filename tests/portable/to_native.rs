@@ -72,3 +72,42 @@ fn a_definition_that_is_not_ours_is_refused_and_never_runs() {
     superuser.run(&format!("SET search_path = ids, pg_catalog; {convert}"));
     superuser.fails(&convert, "55000");
 }
+
+#[test]
+fn it_takes_each_release_with_any_line_ends_and_under_any_settings() {
+    let cluster = Cluster::bare("");
+    let fresh = &mut cluster.create_database("fresh", "");
+    fresh.run("CREATE SCHEMA ids; CREATE EXTENSION bet_uid SCHEMA ids");
+    let (old, current) = (read("sql/released/0.2.0/bet_uid.sql"), portable::script("bet_uid.sql"));
+    let convert = portable::script("to_native.sql");
+    let crlf = |script: &str| script.replace('\n', "\r\n");
+    for (name, install, convert, setting, value) in [
+        ("old", old.clone(), convert.clone(), "plpgsql.extra_errors", "all"),
+        ("old_crlf", crlf(&old), convert.clone(), "standard_conforming_strings", "off"),
+        ("crlf", crlf(&current), convert.clone(), "quote_all_identifiers", "on"),
+        ("converter_crlf", current, crlf(&convert), "client_min_messages", "log"),
+    ] {
+        portable::owned_database(&cluster, name, "").run(&install);
+        let superuser = &mut cluster.try_connect(&format!("dbname={name}")).unwrap();
+        let digest = ledger::create(superuser);
+        superuser.run(&format!("BEGIN; SET LOCAL {setting} = '{value}'"));
+        superuser.expect(&format!("{convert} SHOW {setting}; COMMIT"), value);
+        ledger::check(superuser, &digest);
+        superuser.run("RESET search_path");
+        ledger::assert_same_catalog(superuser, fresh);
+    }
+}
+
+#[test]
+fn a_constraint_that_only_reads_like_ours_is_refused() {
+    let (_cluster, mut owner, mut superuser) = installed();
+    owner.run(
+        "ALTER FUNCTION _bet_uid_range_ok RENAME TO real_one;
+         CREATE FUNCTION _bet_uid_range_ok(text, int DEFAULT 0) RETURNS boolean RETURN true;
+         ALTER DOMAIN bet_uid DROP CONSTRAINT bet_uid_ulid_has_no_overflow;
+         ALTER DOMAIN bet_uid ADD CONSTRAINT bet_uid_ulid_has_no_overflow CHECK (_bet_uid_range_ok(VALUE));
+         ALTER FUNCTION real_one RENAME TO _bet_uid_range_ok",
+    );
+    let error = superuser.fails(&portable::script("to_native.sql"), "55000");
+    assert!(error.message().starts_with("domain ids.bet_uid "), "{error}");
+}

@@ -1,0 +1,305 @@
+//! What adoption needs of the server: queries, subtransactions, locks, reports and a guarded call.
+//!
+//! Text is UTF-8 on our side, and in the database's encoding on the other.
+
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::panic::AssertUnwindSafe;
+use std::ptr::null_mut;
+
+use pgrx::PgSqlErrorCode::{self, *};
+use pgrx::pg_sys::panic::CaughtError;
+use pgrx::pg_sys::{self, Datum, Oid};
+use pgrx::{PgLogLevel, PgTryBuilder};
+use serde::de::DeserializeOwned;
+
+use super::function::Function;
+use super::shape::Sample;
+use crate::id::Timestamp;
+use crate::pg::datum::{Argument, Call, Outcome};
+
+/// An argument of type `regprocedure`.
+pub struct Regprocedure(pub u32);
+/// The OID of the procedure that is running. It has no SQL argument, so it goes last in a signature.
+pub struct Running(pub u32);
+
+impl Argument<'_> for Regprocedure {
+    const SQL: Option<&'static str> = Some("regprocedure");
+
+    unsafe fn read(call: &Call, index: usize) -> Option<Self> {
+        // SAFETY: a `regprocedure` is an OID, and the caller's promise is otherwise the same.
+        unsafe { Oid::read(call, index).map(|oid| Self(oid.into())) }
+    }
+}
+
+impl Argument<'_> for Running {
+    const SQL: Option<&'static str> = None;
+
+    unsafe fn read(call: &Call, _: usize) -> Option<Self> {
+        // SAFETY: `call` is live, and CALL always fills in `flinfo`.
+        Some(Self(unsafe { (*(*call.0).flinfo).fn_oid }.into()))
+    }
+}
+
+impl Outcome for () {
+    const SQL: &'static str = "void";
+
+    fn write(self) -> Option<Datum> {
+        Some(Datum::null())
+    }
+}
+
+const UTF8: c_int = pg_sys::pg_enc::PG_UTF8 as c_int;
+
+/// The result lasts as long as the current memory context.
+fn to_server(text: &str) -> *mut c_char {
+    let text = CString::new(text).unwrap_or_default();
+    // SAFETY: the server reads that many bytes. It may return our own buffer, so the result is copied.
+    unsafe {
+        pg_sys::pstrdup(pg_sys::pg_any_to_server(text.as_ptr(), text.count_bytes() as _, UTF8))
+    }
+}
+
+/// # Safety
+///
+/// `text` ends with a NUL.
+unsafe fn from_server(text: *const c_char) -> String {
+    // SAFETY: the converted text ends with a NUL too.
+    unsafe {
+        let text = pg_sys::pg_server_to_any(text, CStr::from_ptr(text).count_bytes() as _, UTF8);
+        CStr::from_ptr(text).to_string_lossy().into_owned()
+    }
+}
+
+/// An error, a warning or a notice. An empty detail or hint is left out.
+pub struct Report {
+    pub code: PgSqlErrorCode,
+    pub message: String,
+    pub detail: String,
+    pub hint: String,
+}
+
+impl Report {
+    pub fn new(code: PgSqlErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), detail: String::new(), hint: String::new() }
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: detail.into(), ..self }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+
+    pub fn raise(self) -> ! {
+        self.send(PgLogLevel::ERROR);
+        unreachable!("an error does not return")
+    }
+
+    pub fn send(self, level: PgLogLevel) {
+        let line = |text: &str| if text.is_empty() { null_mut() } else { to_server(text) };
+        let mut report = pg_sys::ErrorData {
+            elevel: level as c_int,
+            sqlerrcode: self.code as c_int,
+            message: line(&self.message),
+            detail: line(&self.detail),
+            hint: line(&self.hint),
+            filename: c"bet_uid".as_ptr(),
+            ..Default::default()
+        };
+        // SAFETY: the server copies the strings.
+        unsafe { pg_sys::ThrowErrorData(&mut report) }
+    }
+}
+
+pub fn is_superuser() -> bool {
+    // SAFETY: it only reads the current user's row.
+    unsafe { pg_sys::superuser() }
+}
+
+pub fn transaction_start() -> Timestamp {
+    // SAFETY: it only reads a variable.
+    Timestamp(unsafe { pg_sys::GetCurrentTransactionStartTimestamp() })
+}
+
+/// Runs `work` with these settings, whatever the caller may set. The abort after an error restores them too.
+pub fn with_settings<T>(settings: &[(&CStr, &str)], work: impl FnOnce() -> T) -> T {
+    use pg_sys::{GucAction::GUC_ACTION_SAVE, GucContext::PGC_SUSET, GucSource::PGC_S_SESSION};
+    // SAFETY: this is how the server applies a function's SET clauses.
+    unsafe {
+        let level = pg_sys::NewGUCNestLevel();
+        for (name, value) in settings {
+            let (name, value) = (name.as_ptr(), to_server(value));
+            pg_sys::set_config_option(
+                name,
+                value,
+                PGC_SUSET,
+                PGC_S_SESSION,
+                GUC_ACTION_SAVE,
+                true,
+                0,
+                false,
+            );
+        }
+        let result = work();
+        pg_sys::AtEOXact_GUC(true, level);
+        result
+    }
+}
+
+/// Returns the first value of the result, if there is one.
+fn execute(sql: &str, search_path: &str) -> Option<String> {
+    let settings = [(c"search_path", search_path), (c"standard_conforming_strings", "on")];
+    // SAFETY: the value is copied before the connection ends. The abort after an error ends it too.
+    with_settings(&settings, || unsafe {
+        pg_sys::SPI_connect();
+        assert!(pg_sys::SPI_execute(to_server(sql), false, 0) > 0);
+        let rows = pg_sys::SPI_tuptable.as_ref().filter(|rows| rows.numvals > 0);
+        let value =
+            rows.map_or(null_mut(), |rows| pg_sys::SPI_getvalue(*rows.vals, rows.tupdesc, 1));
+        let value = (!value.is_null()).then(|| from_server(value));
+        pg_sys::SPI_finish();
+        value
+    })
+}
+
+/// The one value that a query of the catalog gives, by way of JSON. No row is the same as NULL.
+pub fn query<T: DeserializeOwned>(sql: &str) -> T {
+    let json = execute(&format!("SELECT to_json(({sql}))"), "pg_catalog, pg_temp");
+    serde_json::from_str(json.as_deref().unwrap_or("null")).expect("the query fits its type")
+}
+
+/// Runs statements that name every schema but `pg_catalog`. The caller's search path follows that
+/// one, because event triggers expect it.
+pub fn change(statements: &str) {
+    // SAFETY: the setting exists, and is a string.
+    let path =
+        unsafe { from_server(pg_sys::GetConfigOption(c"search_path".as_ptr(), false, false)) };
+    let schemas = ["pg_catalog", path.trim(), "pg_temp"].into_iter().filter(|it| !it.is_empty());
+    execute(statements, &schemas.collect::<Vec<_>>().join(", "));
+}
+
+/// Runs `work` in a subtransaction, which stays only if `keep` likes the result. Returns any error
+/// but a cancel.
+pub fn attempt<T>(work: impl FnOnce() -> T, keep: impl FnOnce(&T) -> bool) -> Result<T, Report> {
+    // SAFETY: these are the steps of a PL/pgSQL block with an EXCEPTION clause.
+    let result = unsafe {
+        let (memory, resources) = (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner);
+        pg_sys::BeginInternalSubTransaction(null_mut());
+        pg_sys::CurrentMemoryContext = memory;
+        let result = PgTryBuilder::new(AssertUnwindSafe(|| Ok(work())))
+            .catch_others(|caught| {
+                let (CaughtError::PostgresError(error)
+                | CaughtError::ErrorReport(error)
+                | CaughtError::RustPanic { ereport: error, .. }) = caught;
+                // pgrx has read the message as UTF-8, and other encodings lack its mark for a bad byte.
+                let message = error.message().replace(char::REPLACEMENT_CHARACTER, "?");
+                Err(Report::new(error.sql_error_code(), message))
+            })
+            .execute();
+        if result.as_ref().is_ok_and(keep) {
+            pg_sys::ReleaseCurrentSubTransaction();
+        } else {
+            pg_sys::RollbackAndReleaseCurrentSubTransaction();
+        }
+        (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner) = (memory, resources);
+        result
+    };
+    result.map_err(|error| if error.code == ERRCODE_QUERY_CANCELED { error.raise() } else { error })
+}
+
+/// Takes a SHARE lock on one relation and, unlike LOCK, on nothing behind a view.
+pub fn lock(relation: u32, wait: bool) -> bool {
+    const SHARE: pg_sys::LOCKMODE = pg_sys::ShareLock as _;
+    // SAFETY: any OID can be locked, and the transaction's end releases it.
+    unsafe {
+        if wait {
+            pg_sys::LockRelationOid(relation.into(), SHARE);
+        }
+        wait || pg_sys::ConditionalLockRelationOid(relation.into(), SHARE)
+    }
+}
+
+/// A number that grows with each statement that may have written, even if it was rolled back.
+pub fn writes() -> u32 {
+    // SAFETY: a transaction is in progress.
+    unsafe {
+        pg_sys::CommandCounterIncrement();
+        pg_sys::GetCurrentCommandId(false)
+    }
+}
+
+/// Calls a generator once, and rolls back whatever it did. `None` is NULL.
+///
+/// It switches to the owner as PostgreSQL does to evaluate an index expression. Unlike after
+/// `SET ROLE`, the code can neither switch back nor leave anything for the caller to run into.
+pub fn call(
+    generator: &Function,
+    arguments: &[Option<String>],
+    read_only: bool,
+) -> Result<Sample, Report> {
+    assert!(generator.can_be_sampled() && arguments.len() == generator.parameters.len());
+    let (result, collation) = (generator.result_type.into(), pg_sys::DEFAULT_COLLATION_OID);
+    // SAFETY: the function is a plain one that returns one value. Its types never change, and each
+    // value is read or written by the built-in type under them. The rollback restores the user.
+    let call = || unsafe {
+        let mut constants = null_mut();
+        for (parameter, text) in generator.parameters.iter().zip(arguments) {
+            let (oid, mut input, mut element) = (parameter.oid.into(), Oid::INVALID, Oid::INVALID);
+            pg_sys::getTypeInputInfo(pg_sys::getBaseType(oid), &mut input, &mut element);
+            let read = |text| pg_sys::OidInputFunctionCall(input, to_server(text), element, -1);
+            let value = text.as_deref().map_or(Datum::null(), read);
+            let (length, by_value) = (pg_sys::get_typlen(oid).into(), pg_sys::get_typbyval(oid));
+            let constant =
+                pg_sys::makeConst(oid, -1, collation, length, value, text.is_none(), by_value);
+            constants = pg_sys::lappend(constants, constant.cast());
+        }
+        let form = pg_sys::CoercionForm::COERCE_EXPLICIT_CALL;
+        let call = pg_sys::makeFuncExpr(
+            generator.oid.into(),
+            result,
+            constants,
+            collation,
+            collation,
+            form,
+        );
+
+        let (mut caller, mut context) = (Oid::INVALID, 0);
+        pg_sys::GetUserIdAndSecContext(&mut caller, &mut context);
+        context |= pg_sys::SECURITY_RESTRICTED_OPERATION as c_int;
+        pg_sys::SetUserIdAndSecContext(generator.owner_oid.into(), context);
+        let began = Timestamp(pg_sys::GetCurrentTimestamp());
+        let value =
+            &*pg_sys::evaluate_expr(call.cast(), result, -1, collation).cast::<pg_sys::Const>();
+        let ended = Timestamp(pg_sys::GetCurrentTimestamp());
+        if value.constisnull {
+            Report::new(ERRCODE_NULL_VALUE_NOT_ALLOWED, "it returned NULL").raise();
+        }
+
+        let (mut output, mut varlena) = (Oid::INVALID, false);
+        pg_sys::getTypeOutputInfo(pg_sys::getBaseType(result), &mut output, &mut varlena);
+        let write = || from_server(pg_sys::OidOutputFunctionCall(output, value.constvalue));
+        Sample::new(&with_settings(&[(c"bytea_output", "hex")], write), began, ended)
+    };
+    let settings = if read_only { &[(c"transaction_read_only", "on")][..] } else { &[] };
+    attempt(|| with_settings(settings, call), |_| false)
+}
+
+/// Makes a function a member of the extension that another one belongs to.
+///
+/// ALTER EXTENSION ADD would also record its grants as the extension's own, and pg_dump leaves those out.
+pub fn join_extension_of(member: u32, function: u32) {
+    let address =
+        |class, oid| pg_sys::ObjectAddress { classId: class, objectId: oid, objectSubId: 0 };
+    // SAFETY: the server only reads the two addresses.
+    unsafe {
+        let extension = pg_sys::getExtensionOfObject(pg_sys::ProcedureRelationId, member.into());
+        if extension != Oid::INVALID {
+            pg_sys::recordDependencyOn(
+                &address(pg_sys::ProcedureRelationId, function.into()),
+                &address(pg_sys::ExtensionRelationId, extension),
+                pg_sys::DependencyType::DEPENDENCY_EXTENSION,
+            );
+        }
+    }
+}
