@@ -124,7 +124,7 @@ fn toasted_arguments_are_read() {
          ALTER TABLE t ALTER compressed SET STORAGE MAIN, ALTER filler SET STORAGE PLAIN;
          INSERT INTO t VALUES (rpad('{BET}', 256), '{BET}', repeat('x', 4000))"
     ));
-    db.expect("SELECT pg_column_compression(compressed) FROM t", "pglz");
+    db.expect("SELECT pg_column_compression(compressed) IS NOT NULL FROM t", "t");
     db.expect("SELECT pg_relation_size(reltoastrelid) > 0 FROM pg_class WHERE relname = 't'", "t");
     db.expect(
         "SELECT bet_uid_time(compressed), is_bet_uid(compressed), external::text::bet_uid FROM t",

@@ -36,6 +36,10 @@ fn it_installs_updates_and_runs_under_strict_or_old_settings() {
     .iter()
     .enumerate()
     {
+        if setting.starts_with("standard_conforming") && cluster::major() >= 19 {
+            skip("standard_conforming_strings cannot be off from PostgreSQL 19");
+            continue;
+        }
         let owner = &mut portable::owned_database(&cluster, &format!("owned{n}"), "");
         owner.run(&format!("SET {setting}"));
         owner.run(&portable::script("bet_uid.sql"));

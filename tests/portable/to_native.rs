@@ -81,9 +81,11 @@ fn it_takes_each_release_with_any_line_ends_and_under_any_settings() {
     let (old, current) = (read("sql/released/0.2.0/bet_uid.sql"), portable::script("bet_uid.sql"));
     let convert = portable::script("to_native.sql");
     let crlf = |script: &str| script.replace('\n', "\r\n");
+    // PostgreSQL 19 no longer lets it be off.
+    let strings = if cluster::major() < 19 { "off" } else { "on" };
     for (name, install, convert, setting, value) in [
         ("old", old.clone(), convert.clone(), "plpgsql.extra_errors", "all"),
-        ("old_crlf", crlf(&old), convert.clone(), "standard_conforming_strings", "off"),
+        ("old_crlf", crlf(&old), convert.clone(), "standard_conforming_strings", strings),
         ("crlf", crlf(&current), convert.clone(), "quote_all_identifiers", "on"),
         ("converter_crlf", current, crlf(&convert), "client_min_messages", "log"),
     ] {
