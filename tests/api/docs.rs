@@ -23,14 +23,9 @@ fn clients() {
 }
 
 #[test]
-fn ulids_in_other_types_and_what_misleads() {
+fn a_body_by_hand_and_ulids_kept_as_text() {
     let (cluster, page) = (Cluster::new(), Page::read("docs/replacing-gen-ulid.md"));
-    for heading in [
-        "Prefixes, arguments and `bytea`",
-        "ULIDs kept as text",
-        "ULIDs kept as `bytea`",
-        "What misleads silently",
-    ] {
+    for heading in ["What is refused", "ULIDs kept as text"] {
         page.section(heading).run(&cluster);
     }
 }
