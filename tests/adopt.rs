@@ -97,6 +97,19 @@ fn a_bare_create_extension_fails_with_steps_that_work() {
 }
 
 #[test]
+fn a_refusal_at_install_does_not_quote_the_script() {
+    let (_cluster, mut db) = legacy("");
+    for install in ["CREATE EXTENSION bet_uid", &portable::script("bet_uid.sql")] {
+        let error = db.fails(install, "42723");
+        assert_eq!(error.message(), "function public.gen_ulid() already exists");
+        assert!(
+            error.hint().is_some() && error.where_().unwrap().lines().count() <= 4,
+            "{error:?}"
+        );
+    }
+}
+
+#[test]
 fn a_wrong_call_changes_nothing() {
     let (_cluster, mut db) = legacy(
         "ALTER FUNCTION gen_ulid() RENAME TO gen_ulid_old; CREATE EXTENSION bet_uid; CREATE ROLE app;

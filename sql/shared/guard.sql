@@ -3,7 +3,9 @@ DECLARE
     obstacle record;
     spare text;
     steps text;
+    remedy text;
 BEGIN
+    PERFORM set_config('bet_uid_script.refusal', '{}', true);
     IF sql_edition IS NOT NULL AND as_extension THEN
         RAISE duplicate_object USING
             MESSAGE = concat('the SQL edition of bet_uid is already in schema ', home),
@@ -60,4 +62,9 @@ BEGIN
                             ' CALL ', spare, '.adopt_generator(', quote_literal(obstacle.identity), ');')
             END;
     END IF;
+EXCEPTION WHEN duplicate_object OR duplicate_function THEN
+    -- Newer servers print the whole statement that failed. So a short one after this raises the error.
+    GET STACKED DIAGNOSTICS remedy = PG_EXCEPTION_HINT;
+    PERFORM set_config('bet_uid_script.refusal', ARRAY[SQLSTATE, SQLERRM, remedy]::text, true);
+    RETURN;
 END;

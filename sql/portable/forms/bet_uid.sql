@@ -4,6 +4,7 @@ DO $install$
 DECLARE
     path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
     home CONSTANT pg_catalog.name := pg_catalog.current_schema();
+    remedy pg_catalog.text;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     IF home IS NULL THEN
@@ -22,5 +23,9 @@ BEGIN
 @SCRIPT@
 $script$;
     PERFORM pg_catalog.set_config('search_path', path, true);
+EXCEPTION WHEN duplicate_object OR duplicate_function THEN
+    -- The first error has the whole script as its context, which would push the message off the screen.
+    GET STACKED DIAGNOSTICS remedy = PG_EXCEPTION_HINT;
+    RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, HINT = remedy;
 END
 $install$;
