@@ -50,7 +50,7 @@ DECLARE
     later text;
 BEGIN
     FOR n IN 0..CASE WHEN name IN ('"C"', '"POSIX"') THEN 0 ELSE 1023 END LOOP
-        later := digits[n / 32 + 1] || digits[n % 32 + 1];
+        later := digits[n / 32 + 1] || digits[mod(n, 32) + 1];
         IF earlier >= later THEN
             IF name = '"default"' THEN
                 SELECT quote_ident(coalesce(it ->> 'datlocale', it ->> 'daticulocale', it ->> 'datcollate')) INTO name

@@ -8,8 +8,10 @@ fn placeholder(line: &str) -> Option<&'static str> {
     // Knex and Sequelize; psycopg; Flyway and Liquibase; JDBC.
     let marks = ["?", "%", "${", "{call ", "{fn ", "{d ", "{t ", "{ts ", "{oj ", "{escape "];
     // SQLAlchemy and Alembic.
-    let is_name = |pair: &str| pair.starts_with(|next: char| next.is_alphanumeric() || next == '_');
-    let has_name = line.replace("::", "").split(':').skip(1).any(is_name);
+    let in_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    let has_name = format!(" {line}").as_bytes().array_windows().any(|&[before, colon, after]| {
+        colon == b':' && in_word(after) && !in_word(before) && before != b':'
+    });
     marks.into_iter().find(|mark| line.contains(mark)).or(has_name.then_some(":name"))
 }
 
@@ -28,18 +30,12 @@ fn no_file_has_what_a_tool_takes_for_a_placeholder() {
 #[test]
 fn it_installs_updates_and_runs_under_strict_or_old_settings() {
     let cluster = Cluster::bare("");
-    for (n, setting) in [
-        "plpgsql.extra_errors = 'all'",
-        "standard_conforming_strings = off",
-        "quote_all_identifiers = on",
-    ]
-    .iter()
-    .enumerate()
-    {
-        if setting.starts_with("standard_conforming") && cluster::major() >= 19 {
-            skip("standard_conforming_strings cannot be off from PostgreSQL 19");
-            continue;
-        }
+    let mut settings = vec!["plpgsql.extra_errors = 'all'", "quote_all_identifiers = on"];
+    // PostgreSQL 19 has only standard strings.
+    if cluster.connect().major() < 19 {
+        settings.push("standard_conforming_strings = off");
+    }
+    for (n, setting) in settings.iter().enumerate() {
         let owner = &mut portable::owned_database(&cluster, &format!("owned{n}"), "");
         owner.run(&format!("SET {setting}"));
         owner.run(&portable::script("bet_uid.sql"));
