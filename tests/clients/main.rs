@@ -1,5 +1,7 @@
 //! `docs/clients.md` with the real drivers and ORMs. `make test-clients` installs them.
 
+mod loaders;
+
 #[allow(unused, reason = "the other tests use the rest")]
 #[path = "../support/mod.rs"]
 mod support;
