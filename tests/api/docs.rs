@@ -19,7 +19,13 @@ fn time_queries() {
 
 #[test]
 fn clients() {
-    Page::read("docs/clients.md").run(&Cluster::new());
+    let cluster = Cluster::new();
+    Page::read("docs/clients.md").run(&cluster);
+    let db = &mut cluster.connect();
+    db.run("CREATE TABLE orders (id uuid PRIMARY KEY)");
+    db.run("INSERT INTO orders SELECT gen_ulid() FROM generate_series(1, 1000); ANALYZE");
+    db.expect("SELECT max(id) = (TABLE orders ORDER BY id DESC LIMIT 1) FROM orders", "t");
+    db.expect_plan("SELECT max(id) FROM orders", "orders_pkey");
 }
 
 #[test]

@@ -6,10 +6,27 @@ mod loaders;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod orms;
+mod timescaledb;
+
 use std::process::Command;
 
 use support::*;
 use tempfile::TempDir;
+
+/// The code blocks of the page, by their language and file name.
+const RECIPES: [&str; 10] = [
+    "python shop/models.py",
+    "python ledger.py",
+    "ts schema.ts",
+    "prisma bets.prisma",
+    "sql checked.sql",
+    "ts entity.ts",
+    "ts attribute.ts",
+    "ruby migration.rb",
+    "php Bet.php",
+    "yaml overrides.yaml",
+];
 
 /// A server, and a folder with the page's recipes beside our checks of them.
 struct Project {
@@ -24,12 +41,10 @@ impl Project {
         let dir = scratch();
         shell(
             &dir,
-            "cp tests/clients/checks/* tests/clients/package.json $DIR; cd $DIR; mkdir shop; touch shop/__init__.py; ln -s $BET_UID_CLIENTS/node_modules",
+            "cp tests/clients/checks/* scripts/php tests/clients/package.json $DIR; cd $DIR; mkdir shop; touch shop/__init__.py; ln -s $BET_UID_CLIENTS/node_modules",
         );
         let page = Page::read("docs/clients.md");
-        for block in
-            ["python shop/models.py", "python ledger.py", "python booking.py", "ts schema.ts"]
-        {
+        for block in RECIPES {
             std::fs::write(
                 dir.path().join(block.split_once(' ').unwrap().1),
                 page.blocks(block)[0],
@@ -56,9 +71,17 @@ impl Project {
         ));
     }
 
-    fn has_collation_c(&self, table: &str) {
-        let query = format!("SELECT pg_typeof(id), pg_collation_for(id) FROM {table} LIMIT 1");
-        self.cluster.connect().expect(&query, "bet_uid | \"C\"");
+    /// Checks the key that a tool has created: its type, its collation, and its use for a period.
+    #[track_caller]
+    fn has_key(&self, table: &str, key_type: &str) {
+        self.add_old_bets(table);
+        let db = &mut self.cluster.connect();
+        let key = format!("SELECT pg_typeof(id), pg_collation_for(id) FROM {table} LIMIT 1");
+        db.expect(&key, &format!("{key_type} | \"C\""));
+        let recent =
+            format!("SELECT * FROM {table} WHERE bet_uid_time(id) > now() - interval '1 hour'");
+        let plan = db.run(&format!("EXPLAIN {recent}"));
+        assert!(!plan.contains("Seq Scan"), "{plan}");
     }
 
     /// Runs a script in the folder, with no way to reach another server.
@@ -74,7 +97,8 @@ impl Project {
             .current_dir(&self.dir)
             .env("PATH", path)
             .env("HOME", self.dir.path())
-            .env("TOOLS", tools);
+            .env("TOOLS", tools)
+            .env("BET_UID_PHP", std::env::var("BET_UID_PHP").unwrap());
         bash.env("PGHOST", "127.0.0.1").env("PGPORT", self.cluster.port().to_string());
         bash.envs([
             ("PGUSER", "postgres"),
@@ -82,6 +106,11 @@ impl Project {
             ("DJANGO_SETTINGS_MODULE", "settings"),
             ("PYTHONPATH", "."),
         ]);
+        // Prisma must neither look for a newer version of itself nor download an engine.
+        let address = format!("127.0.0.1:{}", self.cluster.port());
+        bash.env("CHECKPOINT_DISABLE", "1")
+            .env("PRISMA_ENGINES_MIRROR", format!("http://{address}"));
+        bash.env("DATABASE_URL", format!("postgres://postgres@{address}/postgres"));
         run(bash.args(["-euc", script]))
     }
 }
@@ -90,54 +119,27 @@ impl Project {
 fn the_recipes_and_checks_pass_their_linters_and_type_checkers() {
     Project::new().run(
         "ruff check --line-length 130 --select E,F,B,UP,I
-         mypy --disallow-untyped-defs shop ledger.py booking.py; mypy *.py
+         mypy --disallow-untyped-defs shop ledger.py; mypy *.py
          biome lint --error-on-warnings *.ts
-         tsc --noEmit --strict --skipLibCheck --module nodenext --target es2022 --types node *.ts",
+         cat header.prisma bets.prisma >schema.prisma; prisma generate; tsc
+         rubocop --lint --cache false *.rb
+         ./php $BET_UID_PHP/usr/bin/phpcs --standard=PSR12 *.php",
     );
-}
-
-#[test]
-fn django() {
-    let project = Project::new();
-    project.run("django-admin makemigrations shop; django-admin migrate; django-admin makemigrations --check");
-    project.add_old_bets("shop_bet");
-    project.has_collation_c("shop_bet");
-    project.run("python check_django.py");
-}
-
-#[test]
-fn sqlalchemy_with_alembic() {
-    let project = Project::new();
-    project.run(
-        "alembic init migrations; cp alembic_env.py migrations/env.py
-         sed -i 's/^import sqlalchemy.*/&\\nimport ledger/' migrations/script.py.mako
-         alembic revision --autogenerate; alembic upgrade head; alembic check",
-    );
-    project.add_old_bets("bets");
-    project.has_collation_c("bets");
-    project.run("python check_sqlalchemy.py");
-}
-
-#[test]
-fn drizzle_node_postgres_and_zod() {
-    let project = Project::new();
-    let kit = |command| format!("drizzle-kit {command} --dialect postgresql --schema schema.ts");
-    project.run(&kit("generate"));
-    project
-        .cluster
-        .connect()
-        .run(&project.run("sed 's/\"bet_uid\"/& COLLATE \"C\"/' drizzle/*.sql"));
-    assert!(project.run(&kit("generate")).contains("No schema changes"));
-    let pushed = project.run(&kit("push --url postgres://postgres@$PGHOST:$PGPORT/postgres"));
-    assert!(pushed.contains("No changes detected"), "{pushed}");
-    project.add_old_bets("bets");
-    project.has_collation_c("bets");
-    project.run("tsx check_node.ts");
 }
 
 #[test]
 fn asyncpg_and_psycopg() {
     Project::with_table().run("python check_drivers.py");
+}
+
+#[test]
+fn node_postgres_books_a_bet_in_a_partitioned_table() {
+    let (project, recipe) = (Project::new(), Page::read("docs/retention.md").section("Bets"));
+    recipe.run(&project.cluster);
+    let statements = recipe.statements();
+    let book = statements.iter().find_map(|it| it.sql.strip_prefix("PREPARE book AS ")).unwrap();
+    std::fs::write(project.dir.path().join("book.sql"), book).unwrap();
+    project.run("tsx check_retention.ts");
 }
 
 #[test]

@@ -6,15 +6,14 @@ import asyncpg
 import psycopg
 from ulid import ULID
 
-from booking import book
-
 RECENT = "SELECT id FROM bets WHERE bet_uid_time(id) > {}"
 an_hour_ago = datetime.now(UTC) - timedelta(hours=1)
 
 
 async def check_asyncpg():
     connection = await asyncpg.connect()
-    ids = {row["id"] for row in await book(connection, list(range(50)))}
+    insert = "INSERT INTO bets (stake) SELECT unnest($1::int[]) RETURNING id"
+    ids = {row["id"] for row in await connection.fetch(insert, list(range(50)))}
     assert len(ids) == 50
     assert {row["id"] for row in await connection.fetch(RECENT.format("$1"), an_hour_ago)} == ids
     assert "Index Cond" in str([row[0] for row in await connection.fetch("EXPLAIN " + RECENT.format("$1"), an_hour_ago)])

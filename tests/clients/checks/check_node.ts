@@ -4,7 +4,7 @@ import { drizzle } from "drizzle-orm/node-postgres";
 import pg from "pg";
 import { decodeTime, ulid } from "ulid";
 import { z } from "zod";
-import { bets, madeAfter } from "./schema.js";
+import { bets } from "./schema.js";
 
 const client = new pg.Client();
 await client.connect();
@@ -12,7 +12,7 @@ const db = drizzle(client);
 
 const stakes = Array.from({ length: 50 }, (_, stake) => ({ stake }));
 const booked = await db.insert(bets).values(stakes).returning();
-const recent = db.select().from(bets).where(madeAfter(new Date(Date.now() - 3_600_000)));
+const recent = db.select().from(bets).where(sql`bet_uid_time(${bets.id}) > ${new Date(Date.now() - 3_600_000)}`);
 assert.equal(booked.length, 50);
 assert.deepEqual(new Set(await recent), new Set(booked));
 assert.match(JSON.stringify((await db.execute(sql`EXPLAIN ${recent.getSQL()}`)).rows), /Index Cond/);

@@ -1,17 +1,17 @@
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import ARRAY, Text, cast, create_engine, event, func, select
+from sqlalchemy import ARRAY, Text, cast, create_engine, event, func, insert, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from ledger import Bet, book
+from ledger import Bet
 
 engine = create_engine("postgresql+psycopg://")
 sent: list[tuple] = []
 event.listen(engine, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
 
 with Session(engine) as session:
-    bets = book(session, list(range(50)))
+    bets = list(session.scalars(insert(Bet).returning(Bet), [{"stake": stake} for stake in range(50)]))
     assert sum("INSERT" in sql for sql, _ in sent) == 1
     stored = dict(session.execute(select(Bet.id, Bet.stake)).all())
     assert {bet.id: bet.stake for bet in bets} == {key: stake for key, stake in stored.items() if stake >= 0}
