@@ -5,6 +5,7 @@ use crate::support::*;
 #[test]
 fn readme() {
     Page::read("README.md").run(&Cluster::bare(""));
+    assert!(read("README.md").contains(&format!("(sql/released/{VERSION}/bet_uid.sql)")));
 }
 
 #[test]
