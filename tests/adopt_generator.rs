@@ -329,6 +329,18 @@ fn a_hints_body_keeps_the_prefix_the_case_and_the_version() {
 }
 
 #[test]
+fn a_cancel_while_sampling_is_no_refusal_and_gives_the_caller_back() {
+    let (cluster, mut superuser, mut owner) = server();
+    owner.run(&define("slow()", "text", "pg_sleep(1000)::text"));
+    std::thread::scope(|scope| {
+        scope.spawn(|| superuser.fails("CALL ids.adopt_generator('slow()')", "57014"));
+        cluster.connect().wait_for("SELECT bool_or(pg_cancel_backend(pid)) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+    });
+    superuser
+        .expect("SELECT current_user, current_setting('transaction_read_only')", "postgres | off");
+}
+
+#[test]
 fn a_wrapper_is_refused_in_favour_of_the_generator_inside() {
     let (_cluster, _, mut owner) = server();
     owner.run(&define("uuid_generate_v7()", "uuid", "overlay(hex_id() PLACING '7' FROM 13)"));

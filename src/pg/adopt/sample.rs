@@ -1,6 +1,6 @@
 //! Running a generator to see what it makes, and what else it does.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pgrx::PgSqlErrorCode::ERRCODE_READ_ONLY_SQL_TRANSACTION;
 
@@ -108,8 +108,13 @@ fn sample(generator: &Function) -> Result<Vec<Pair>, Objection> {
             detail: format!("Called with its owner's rights, it failed: {message}."),
         })
     };
-    let pair = |_| {
+    let pair = |number: usize| {
+        // A sleep may always end at one point of the millisecond, where a fraction would look fixed.
         std::thread::sleep(Duration::from_millis(1));
+        let woke = Instant::now();
+        while woke.elapsed() < Duration::from_micros((number * 1000 / PAIRS) as u64) {
+            std::hint::spin_loop();
+        }
         pgrx::check_for_interrupts!();
         Ok([call(true)?, call(true)?])
     };

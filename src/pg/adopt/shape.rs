@@ -143,19 +143,18 @@ fn is_counting(ids: &[[Ulid; 2]]) -> bool {
 
 /// Reads the 16 bits after the millisecond as its fraction, and asks whether that puts each ID within
 /// its call. Random bits do so as often as the call covers the millisecond. The product of those shares
-/// must be below 10^-13, which a generator that takes most of a millisecond never reaches.
+/// must be below 10^-13, which a generator that takes half a millisecond never reaches.
 fn follows_the_clock(pairs: &[Pair], ids: &[[Ulid; 2]]) -> bool {
     /// A fraction may be cut to four bits, or count microseconds in ten.
     const SLACK_MICROS: i64 = 64;
     let mut chance = 1.0;
     for ([sample, _], [id, _]) in pairs.iter().zip(ids) {
-        let millisecond = id.time().timestamp().0;
-        let first = (sample.began.0 - SLACK_MICROS - millisecond).max(0);
-        let last = (sample.ended.0 + SLACK_MICROS - millisecond).min(999);
-        if !(first..=last).contains(&(((id.tail() >> 64) as i64 * 1000) >> 16)) {
+        let (first, last) = (sample.began.0 - SLACK_MICROS, sample.ended.0 + SLACK_MICROS);
+        let micros = ((id.tail() >> 64) as i64 * 1000) >> 16;
+        if first + (micros - first).rem_euclid(1000) > last {
             return false;
         }
-        chance *= (last - first + 1) as f64 / 1000.0;
+        chance *= f64::min((last - first + 1) as f64 / 1000.0, 1.0);
     }
     chance < 1e-13
 }
