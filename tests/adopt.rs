@@ -98,7 +98,9 @@ fn a_bare_create_extension_fails_with_steps_that_work() {
 
 #[test]
 fn a_refusal_at_install_does_not_quote_the_script() {
-    let (_cluster, mut db) = legacy("");
+    let cluster = Cluster::bare("");
+    let db = &mut cluster.connect();
+    db.run("CREATE FUNCTION gen_ulid() RETURNS uuid RETURN gen_random_uuid()");
     for install in ["CREATE EXTENSION bet_uid", &portable::script("bet_uid.sql")] {
         let error = db.fails(install, "42723");
         assert_eq!(error.message(), "function public.gen_ulid() already exists");

@@ -199,7 +199,7 @@ fn postgresqls_functions_and_other_extensions_are_refused() {
     let disguise = "CREATE OR REPLACE FUNCTION pg_catalog.gen_random_uuid() RETURNS uuid LANGUAGE c AS 'bet_uid', 'gen_ulid_v7'";
     superuser.run(&format!(
         "{disguise}; CREATE FUNCTION public.gen_random_uuid() RETURNS uuid RETURN ids.gen_ulid();
-         CREATE EXTENSION hstore; ALTER EXTENSION hstore ADD FUNCTION ids.mine()"
+         ALTER EXTENSION plpgsql ADD FUNCTION ids.mine()"
     ));
     for db in [&mut owner, &mut superuser] {
         for procedure in ["adopt_generator", "adopt_gen_ulid"] {

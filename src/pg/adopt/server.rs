@@ -241,7 +241,8 @@ pub fn call(
     assert!(generator.can_be_sampled() && arguments.len() == generator.parameters.len());
     let (result, collation) = (generator.result_type.into(), pg_sys::DEFAULT_COLLATION_OID);
     // SAFETY: the function is a plain one that returns one value. Its types never change, and each
-    // value is read or written by the built-in type under them. The rollback restores the user.
+    // value is read or written by the built-in type under them. The rollback restores the user, the
+    // settings and the right to write.
     let call = || unsafe {
         let mut constants = null_mut();
         for (parameter, text) in generator.parameters.iter().zip(arguments) {
@@ -268,6 +269,7 @@ pub fn call(
         pg_sys::GetUserIdAndSecContext(&mut caller, &mut context);
         context |= pg_sys::SECURITY_RESTRICTED_OPERATION as c_int;
         pg_sys::SetUserIdAndSecContext(generator.owner_oid.into(), context);
+        pg_sys::XactReadOnly |= read_only;
         let began = Timestamp(pg_sys::GetCurrentTimestamp());
         let value =
             &*pg_sys::evaluate_expr(call.cast(), result, -1, collation).cast::<pg_sys::Const>();
@@ -281,8 +283,7 @@ pub fn call(
         let write = || from_server(pg_sys::OidOutputFunctionCall(output, value.constvalue));
         Sample::new(&with_settings(&[(c"bytea_output", "hex")], write), began, ended)
     };
-    let settings = if read_only { &[(c"transaction_read_only", "on")][..] } else { &[] };
-    attempt(|| with_settings(settings, call), |_| false)
+    attempt(call, |_| false)
 }
 
 /// Makes a function a member of the extension that another one belongs to.
