@@ -78,5 +78,5 @@ END
 $update$;
 
 DO $$ DECLARE refusal pg_catalog.text[] := pg_catalog.current_setting('bet_uid_script.refusal'); BEGIN
-    IF refusal[1] IS NOT NULL THEN RAISE USING ERRCODE = refusal[1], MESSAGE = refusal[2], HINT = refusal[3]; END IF; END $$;
+    IF @AS_EXTENSION@ AND refusal[1] IS NOT NULL THEN RAISE USING ERRCODE = refusal[1], MESSAGE = refusal[2], HINT = refusal[3]; END IF; END $$;
 

@@ -4,7 +4,7 @@ DO $install$
 DECLARE
     path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
     home CONSTANT pg_catalog.name := pg_catalog.current_schema();
-    remedy pg_catalog.text;
+    refusal pg_catalog.text[];
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     IF home IS NULL THEN
@@ -22,10 +22,11 @@ BEGIN
     EXECUTE $script$
 @SCRIPT@
 $script$;
+    -- An error from within the script would quote all of it.
+    refusal := pg_catalog.current_setting('bet_uid_script.refusal');
+    IF refusal[1] IS NOT NULL THEN
+        RAISE USING ERRCODE = refusal[1], MESSAGE = refusal[2], HINT = refusal[3];
+    END IF;
     PERFORM pg_catalog.set_config('search_path', path, true);
-EXCEPTION WHEN duplicate_object OR duplicate_function THEN
-    -- The first error has the whole script as its context, which would push the message off the screen.
-    GET STACKED DIAGNOSTICS remedy = PG_EXCEPTION_HINT;
-    RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, HINT = remedy;
 END
 $install$;
