@@ -49,6 +49,7 @@ impl Merge {
             walk.leave(service);
             queues.push(queue);
         }
+        index.release();
         let head = |(number, queue): (usize, &Queue)| Some(Reverse((queue.time()?, number)));
         let heads = queues.iter().enumerate().filter_map(head).collect();
         let share = memory / size_of::<(u128, Row)>() / queues.len().max(1);
@@ -67,6 +68,7 @@ impl Merge {
             queue.length = self.longest.min(2 * queue.length);
             walk.jump(index, Position { service: queue.service, ulid: rest });
             queue.fill(walk, index);
+            index.release();
         }
         match queue.time() {
             Some(time) => head.0.0 = time,
@@ -85,6 +87,7 @@ impl Merge {
             walk.jump(index, Position { service: *service, ulid });
             let end = Position { service: *service, ulid: walk.ranges.last };
             while walk.step(index).is_some_and(|it| it.position <= end) && !index.check_row() {}
+            index.release();
         }
     }
 }

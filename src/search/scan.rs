@@ -2,7 +2,7 @@
 
 use super::merge::Merge;
 use super::ranges::Ranges;
-use super::walk::{Index, Row, Walk};
+use super::walk::{Entry, Index, Row, Walk};
 use super::{Order, Search, Sequence, Value};
 
 /// The first batch is small, so that a LIMIT reads little more than it needs.
@@ -24,7 +24,7 @@ pub struct Scan {
     sequence: Option<Sequence>,
     walk: Walk,
     merge: Option<Merge>,
-    /// With no order to keep, rows are sorted by page, so that the services share each visit to one.
+    /// Without a merge, the rows to give next, with the first one last.
     batch: Vec<Row>,
     batch_size: usize,
     memory: usize,
@@ -77,27 +77,34 @@ impl Scan {
 
     #[inline]
     fn next_with_key(&mut self, index: &mut impl Index) -> Option<Row> {
-        let walk = &mut self.walk;
-        match self.sequence {
-            Some(Sequence::ByKey) => walk.next(index).map(|entry| entry.row),
-            Some(Sequence::ByTime) => {
-                let merge = self.merge.get_or_insert_with(|| Merge::new(walk, index, self.memory));
-                merge.next(walk, index)
-            }
-            None => {
-                if self.batch.is_empty() {
-                    self.read_batch(index);
-                }
-                self.batch.pop()
-            }
+        if self.sequence == Some(Sequence::ByTime) {
+            let walk = &mut self.walk;
+            let merge = self.merge.get_or_insert_with(|| Merge::new(walk, index, self.memory));
+            return merge.next(walk, index);
         }
+        if self.batch.is_empty() {
+            self.read_batch(index);
+        }
+        self.batch.pop()
     }
 
+    /// A batch never ends between two entries with the same key, because a jump could not tell them apart.
     fn read_batch(&mut self, index: &mut impl Index) {
-        let rows = std::iter::from_fn(|| self.walk.next(index).map(|entry| entry.row));
-        self.batch.extend(rows.take(self.batch_size));
-        // A service's rows are mostly in order already, and the stable sort merges such runs.
-        self.batch.sort();
+        let mut previous = None;
+        let rest = loop {
+            let Some(Entry { position, row }) = self.walk.next(index) else { break None };
+            if self.batch.len() >= self.batch_size && previous != Some(position) {
+                break Some(position);
+            }
+            previous = Some(position);
+            self.batch.push(row);
+        };
+        self.walk.pause(index, rest);
+        // With no order to keep, the services share each visit to a page. A service's rows are mostly in
+        // order already, and the stable sort merges such runs.
+        if self.sequence.is_none() {
+            self.batch.sort();
+        }
         self.batch.reverse();
         let largest = (self.memory / size_of::<Row>()).clamp(FIRST_BATCH, LARGEST_BATCH);
         self.batch_size = largest.min(BATCH_GROWTH * self.batch_size);

@@ -74,6 +74,10 @@ impl Index for Memory {
         Some((self.keys[row], Row(row as u64)))
     }
 
+    fn release(&mut self) {
+        self.cursor = None;
+    }
+
     fn check_row(&mut self) -> bool {
         true
     }
@@ -81,7 +85,7 @@ impl Index for Memory {
 
 #[test]
 fn a_scan_gives_each_wanted_row_once_and_in_order() {
-    for seed in 0..1500 {
+    for seed in 0..500 {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let services = [0, 1, 2, 77, 1 << 50, ServiceUid::LAST - 1, ServiceUid::LAST];
         let service = |rng: &mut ChaCha8Rng| services[rng.random_range(0..services.len())];

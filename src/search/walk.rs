@@ -28,6 +28,9 @@ pub trait Index {
     /// After `None`, only a seek may follow.
     fn next(&mut self) -> Option<(Option<BetUid>, Row)>;
 
+    /// Lets go of the index's page, for which VACUUM would wait. Only a seek may follow.
+    fn release(&mut self);
+
     /// Whether the query sees the last entry's row. If no query can, the index forgets the entry.
     fn check_row(&mut self) -> bool;
 }
@@ -115,6 +118,12 @@ impl Walk {
         index.seek(self.ranges.key(to));
         (self.last_jump, self.put_back) = (Some(to), None);
         self.jumps = self.jumps.wrapping_add(1);
+    }
+
+    /// Lets go of the index. [`Self::next`] goes on from the first entry with this position, if one is given.
+    pub fn pause(&mut self, index: &mut impl Index, resume_at: Option<Position>) {
+        (self.target, self.last_jump) = (resume_at, None);
+        index.release();
     }
 
     /// Wants no more of this service.

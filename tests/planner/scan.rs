@@ -117,7 +117,7 @@ fn serializable_sees_a_row_that_was_added_to_a_new_service_or_to_an_old_one() {
 
 #[test]
 fn vacuum_and_page_splits_during_a_scan_change_no_row() {
-    let (cluster, mut db) = bets("enable_seqscan = off");
+    let (cluster, mut db) = bets("enable_seqscan = off\nstatement_timeout = 60s");
     let writer = &mut cluster.connect();
     let wide = "SELECT n FROM t WHERE bet_uid_time(id) > '2020-01-01'";
     for query in [NEWEST, wide, "SELECT n FROM t ORDER BY bet_uid_service(id), bet_uid_time(id)"] {

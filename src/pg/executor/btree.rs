@@ -208,6 +208,10 @@ impl Index for Btree {
         }
     }
 
+    fn release(&mut self) {
+        self.restart(self.null_key);
+    }
+
     fn check_row(&mut self) -> bool {
         // SAFETY: the scan is at an entry.
         unsafe { pg_sys::index_fetch_heap(self.scan, self.slot) }

@@ -224,8 +224,8 @@ unsafe extern "C-unwind" fn end(node: *mut CustomScanState) {
     // SAFETY: the node is ours, and is not used again. The index stays locked, as the table does.
     unsafe {
         let state = state(node);
-        state.history.take().map(History::end);
-        state.btree.take().map(Btree::end);
+        state.history.take().into_iter().for_each(History::end);
+        state.btree.take().into_iter().for_each(Btree::end);
         if !state.index.is_null() {
             pg_sys::index_close(state.index, pg_sys::NoLock as _);
         }

@@ -339,7 +339,7 @@ impl<'p> Table<'p> {
             let mut found = Clause::all((*rel).joininfo);
             found.retain(|join| pg_sys::join_clause_is_movable_to(join.0, rel));
             let mut question = Question { wanted, answered: Vec::new() };
-            while let true = (*rel).has_eclass_joins
+            while (*rel).has_eclass_joins
                 && let Some(equalities) = pg_sys::generate_implied_equalities_for_column(
                     root,
                     rel,
