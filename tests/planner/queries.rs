@@ -123,6 +123,7 @@ impl World {
                 dice.pick(&["t.id", self.time()]),
                 dice.pick(&["", "NOT", "NOT"])
             ),
+            14 if self.has_ranges => self.test_of_time(dice, outer),
             14 => format!("t.id {} {}", dice.pick(&["<", ">="]), self.id(dice)),
             _ => self.test_of_bet(dice, outer),
         }

@@ -15,9 +15,8 @@ fn bets(settings: &str) -> (Cluster, Db) {
 }
 
 /// The 60 rows with the least `n`.
-fn recent() -> String {
-    "bet_uid_time(id) > (SELECT since + interval '1 s' FROM w)".into()
-}
+const RECENT: &str =
+    "bet_uid_time(id) BETWEEN (SELECT since + interval '1 s' FROM w) AND 'infinity'";
 
 #[track_caller]
 fn scanned(db: &mut Db, query: &str) -> String {
@@ -49,8 +48,7 @@ fn it_gives_system_columns_and_runs_subplans_and_compiled_filters() {
         "ALTER TABLE t DROP engine, ADD late int DEFAULT 7; SET jit = on; SET jit_above_cost = 0",
     );
     let query = format!(
-        "SELECT t, ctid, xmin, tableoid, (SELECT count(*) + n FROM w) FROM t WHERE {} AND (SELECT n % 2 FROM w) = 0",
-        recent()
+        "SELECT t, ctid, xmin, tableoid, (SELECT count(*) + n FROM w) FROM t WHERE {RECENT} AND (SELECT n % 2 FROM w) = 0"
     );
     let query = format!("SELECT count(*), sum(hashtext(s::text)) FROM ({query}) s");
     let rows = scanned(&mut db, &query);
@@ -75,8 +73,7 @@ fn a_changed_row_is_tested_again_under_read_committed() {
     let (cluster, mut db) = bets("");
     let writer = &mut cluster.connect();
     let update = format!(
-        "WITH changed AS (UPDATE t SET engine = -1 WHERE {} RETURNING n) SELECT count(*), sum(n) FROM changed",
-        recent()
+        "WITH changed AS (UPDATE t SET engine = -1 WHERE {RECENT} RETURNING n) SELECT count(*), sum(n) FROM changed"
     );
     db.expect_plan(&update, "BetUidScan");
     writer.run(&format!(
@@ -99,8 +96,7 @@ fn serializable_sees_a_row_that_was_added_to_a_new_service_or_to_an_old_one() {
     let other = &mut cluster.connect();
     for service in ["0000000000000000", "5555555555555555", "5555555555555556", "zzzzzzzzzzzzzzzz"]
     {
-        for read in
-            [format!("SELECT count(*) FROM t WHERE {}", recent()), format!("{NEWEST} LIMIT 1")]
+        for read in [format!("SELECT count(*) FROM t WHERE {RECENT}"), format!("{NEWEST} LIMIT 1")]
         {
             for db in [&mut db, &mut *other] {
                 db.run("BEGIN ISOLATION LEVEL SERIALIZABLE");
@@ -152,18 +148,14 @@ fn vacuum_and_page_splits_during_a_scan_change_no_row() {
 fn a_table_used_as_a_queue_does_not_read_its_dead_rows_twice() {
     let (_cluster, mut db) = bets("");
     db.run("DELETE FROM t WHERE n > 20000");
-    let mut pages = || {
-        let query = "SELECT n FROM t ORDER BY bet_uid_time(id) LIMIT 1 FOR UPDATE SKIP LOCKED";
-        assert_eq!(scanned(&mut db, query), "20000");
+    let query = "SELECT n FROM t ORDER BY bet_uid_time(id) LIMIT 1 FOR UPDATE SKIP LOCKED";
+    let [first, second] = [(); 2].map(|()| {
         let plan = db.run(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT json) {query}"));
-        serde_json::from_str::<serde_json::Value>(&plan).unwrap()[0]["Plan"]["Shared Hit Blocks"]
-            .as_i64()
-            .unwrap()
-    };
-    // The index's own pages of dead entries stay until VACUUM, but the table's 200 are left alone.
-    let index_pages = 20_000 * 60 / 8192 * 2;
-    let read = pages();
-    assert!(read < index_pages, "{read}");
+        let plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
+        plan[0]["Plan"]["Shared Hit Blocks"].as_i64().unwrap()
+    });
+    assert!(second < first / 3, "{first} pages, then {second}");
+    assert_eq!(scanned(&mut db, query), "20000");
 }
 
 #[test]
@@ -172,7 +164,7 @@ fn it_runs_in_parallel_workers_and_on_a_standby() {
     db.run("CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u TABLE t; ANALYZE u");
     let standby = Cluster::replica_of(&primary);
     let query =
-        format!("SELECT count(*), sum(n) FROM (TABLE t UNION ALL TABLE u) s WHERE {}", recent());
+        format!("SELECT count(*), sum(n) FROM (TABLE t UNION ALL TABLE u) s WHERE {RECENT}");
     for db in [&mut db, &mut standby.connect()] {
         db.run(&format!("{PARALLEL}; SET cpu_tuple_cost = 1"));
         db.expect_plan(&query, "Parallel Append");

@@ -88,7 +88,7 @@ fn entries_of_deleted_rows_that_are_no_ids_are_passed_over() {
     let db = &mut cluster.connect();
     fill(db, "text PRIMARY KEY", "");
     db.run(
-        "INSERT INTO t SELECT junk FROM t, unnest(ARRAY[upper(id), left(id, 20), id || repeat('x', 9000)]) junk WHERE n % 100 = 0;
+        "INSERT INTO t SELECT junk FROM t, unnest(ARRAY[upper(id), left(id, 42), id || repeat('x', 9000)]) junk WHERE n % 100 = 0;
          INSERT INTO t VALUES (''), ('~'); DELETE FROM t WHERE n IS NULL; ALTER TABLE t ADD CHECK (is_bet_uid(id))",
     );
     for (order, rows) in [("DESC", "0\n1\n2"), ("", "40000\n39999\n39998")] {

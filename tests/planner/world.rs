@@ -82,6 +82,8 @@ pub struct World {
     /// The state of the CHECK named `valid`, if there is one.
     pub check: &'static str,
     pub is_plain: bool,
+    /// Whether PostgreSQL may lose a partition by the user's own comparison of the key.
+    pub has_ranges: bool,
     /// Whether `bet_uid_within` raises an error on this column.
     pub is_misordered: bool,
     pub is_caseless: bool,
@@ -123,6 +125,7 @@ impl World {
             bets,
             check,
             is_plain: layout == "plain",
+            has_ranges: ["range", "nested", "pair"].contains(&layout),
             is_misordered: collation == "danish",
             is_caseless: collation == "caseless",
             policy: String::new(),

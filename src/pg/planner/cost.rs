@@ -50,9 +50,10 @@ pub fn across_services(work: &Work, sizes: &Sizes, prices: &Prices) -> Cost {
     let visits = |count: f64, pages| {
         (prices.pages_read)(count * work.loops, pages) / work.loops * prices.random_page
     };
+    // A service's pages are mostly read one after the other, and it is charged below for the first.
     let entries = |part: f64| {
-        part * sizes.tuples * (prices.index_tuple + prices.operator)
-            + visits((part * sizes.index_pages).ceil(), sizes.index_pages)
+        part * (sizes.tuples * (prices.index_tuple + prices.operator)
+            + sizes.index_pages * prices.next_page)
     };
     let part = work.slice * work.selectivity;
     let rows = (part * sizes.tuples).max(1.0);
