@@ -3,27 +3,30 @@
 mod calls;
 mod chart;
 mod measure;
+mod planning;
 mod queries;
 #[allow(unused, reason = "the tests use the rest")]
 #[path = "../tests/support/mod.rs"]
 mod support;
 mod tables;
 
+use measure::Target::{self, AtLeast, AtMost};
 use measure::{Results, round};
 use support::{Cluster, cluster, portable};
 
 type Workload = fn(&Cluster, &mut Results);
 
-const WORKLOADS: [(&str, Workload); 11] = [
+const WORKLOADS: [(&str, Workload); 12] = [
     ("generators", calls::generators),
     ("readers", calls::readers),
     ("contention", calls::contention),
     ("first_call", calls::first_call),
-    ("planning", queries::planning),
-    ("row_by_row", queries::row_by_row),
+    ("planning", planning::other_queries),
+    ("row_by_row", planning::row_by_row),
     ("time_queries", queries::time_queries),
     ("copy", tables::copy),
     ("inserts", tables::inserts),
+    ("created_at", tables::created_at),
     ("single_rows", tables::single_rows),
     ("collations", tables::collations),
 ];
@@ -56,34 +59,10 @@ const TARGETS: &[(&str, &str, Target)] = &[
     ("COPY into a `bet_uid` key", "COPY into a `text` key", AtMost(1.25)),
     ("insert, glibc", "insert, \"C\"", AtLeast(1.8)),
     ("lookup, glibc", "lookup, \"C\"", AtLeast(4.0)),
-    ("an hour of 20 services, off", "an hour of 20 services, on", AtLeast(50.0)),
-    ("an hour of 2,000 services, on", "an hour of 2,000 services, off", AtMost(1.1)),
-    ("all ULIDs, on", "all ULIDs, off", AtMost(1.1)),
-    ("all bets, on", "all bets, off", AtMost(1.1)),
-    ("estimate for ULIDs", "the truth", AtMost(3.0)),
-    ("estimate for one service", "the truth", AtMost(3.0)),
-    ("estimate across services", "the truth", AtMost(3.0)),
     ("`_within` a sub-select", "`<@` a sub-select", AtMost(2.0)),
     ("`_within` a PL/pgSQL function", "`<@` a PL/pgSQL function", AtMost(2.0)),
     ("library loaded", "library not loaded", AtMost(1.02)),
 ];
-
-/// Each should be 100 times as fast as with the setting off, and within 1.5 times of bounds by hand.
-const KEYED_QUERIES: [&str; 6] = [
-    "an hour of ULIDs",
-    "newest 20 of ULIDs",
-    "`max` of ULIDs",
-    "an hour of one service",
-    "newest 20 of one service",
-    "`max` of one service",
-];
-
-#[derive(Clone, Copy)]
-enum Target {
-    AtLeast(f64),
-    AtMost(f64),
-}
-use Target::{AtLeast, AtMost};
 
 fn main() {
     let cluster = start();
@@ -128,13 +107,9 @@ fn start() -> Cluster {
 
 fn print_targets(results: &Results) {
     println!("| Ratio | Measured | Target | |\n|---|--:|--:|---|");
-    let keyed = KEYED_QUERIES.iter().flat_map(|query| {
-        let form = |form| format!("{query}, {form}");
-        [(form("off"), form("on"), AtLeast(100.0)), (form("on"), form("by hand"), AtMost(1.5))]
-    });
     let listed =
         TARGETS.iter().map(|&(above, below, target)| (above.to_owned(), below.to_owned(), target));
-    for (above, below, target) in listed.chain(keyed) {
+    for (above, below, target) in listed.chain(results.targets.iter().cloned()) {
         let Some(ratio) = results.ratio(&above, &below) else {
             println!("| {above} ÷ {below} | | | skipped |");
             continue;

@@ -11,8 +11,19 @@ pub fn time(db: &mut Db, sql: &str) -> f64 {
     start.elapsed().as_nanos() as f64
 }
 
+/// What the ratio of two figures should be.
+#[derive(Clone, Copy)]
+pub enum Target {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
 #[derive(Default)]
-pub struct Results(Vec<(String, Vec<f64>)>);
+pub struct Results {
+    samples: Vec<(String, Vec<f64>)>,
+    /// Those that the workloads set themselves: two names, and the target for their ratio.
+    pub targets: Vec<(String, String, Target)>,
+}
 
 impl Results {
     /// Samples every contender once in each round, starting with another one each time, and prints
@@ -37,13 +48,13 @@ impl Results {
         for ((name, _), samples) in contenders.iter().zip(samples) {
             let [low, median, high] = quartiles(samples.clone()).map(round);
             println!("| {name} | {median} | {low} to {high} |");
-            self.0.push((name.to_string(), samples));
+            self.samples.push((name.to_string(), samples));
         }
         println!();
     }
 
     pub fn record(&mut self, name: &str, value: f64) {
-        self.0.push((name.into(), vec![value]));
+        self.samples.push((name.into(), vec![value]));
     }
 
     /// `None` for a contender that was not measured.
@@ -58,7 +69,7 @@ impl Results {
     }
 
     fn samples(&self, name: &str) -> Option<&[f64]> {
-        self.0.iter().find(|(measured, _)| measured == name).map(|(_, samples)| &samples[..])
+        self.samples.iter().find(|(measured, _)| measured == name).map(|(_, samples)| &samples[..])
     }
 }
 

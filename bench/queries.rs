@@ -1,193 +1,266 @@
-//! Time queries on ten million rows, and what planning costs other queries.
+//! Time queries on ten million rows, beside the twin: the same table with an indexed `created_at`.
+//!
+//! If `BASELINE` names the library of an earlier release, that takes part too.
 
+use std::fs;
+
+use crate::measure::Target::{self, AtLeast, AtMost};
 use crate::measure::{Results, round, time};
-use crate::support::{Cluster, Db};
+use crate::support::{Cluster, Db, cluster};
 
-const HOUR: &str = "'2026-01-15 12:00' AND '2026-01-15 12:59:59.999'";
 const ROUNDS: usize = 9;
+/// A query that takes longer than this many milliseconds has only three rounds.
+const SLOW: f64 = 300.0;
+const HOUR: &str = "@ BETWEEN '2026-01-15 12:00' AND '2026-01-15 12:59:59.999'";
+const DAY: &str = "@ BETWEEN '2026-01-15' AND '2026-01-16'";
+const FIFTH: &str = "@ BETWEEN '2026-01-10' AND '2026-01-16'";
+const NEWEST: &str = "ORDER BY @ DESC LIMIT";
 
-fn load(db: &mut Db, id: &str) {
-    eprintln!("Loading 10M rows over 30 days");
-    db.run(&format!(
-        "DROP TABLE IF EXISTS t;
-         CREATE UNLOGGED TABLE t AS SELECT {id} AS id, n
-         FROM (SELECT n, '2026-01-01'::timestamptz + n * interval '259.2 ms' AS at FROM (SELECT generate_series(1, 10000000) AS n) s) s;
-         SET maintenance_work_mem = '1GB'; ALTER TABLE t ADD PRIMARY KEY (id)"
-    ));
-    db.run("VACUUM ANALYZE t");
+/// What a query should achieve, beside taking at most twice the slower of the twin and the setting off.
+#[derive(Clone, Copy)]
+enum Goal {
+    NearTwin,
+    FarFromOff,
+    AsBaseline,
+    None,
 }
 
-/// Times the query with the setting on and off, beside any other forms, which must give the same rows.
-fn compare(db: &mut Db, results: &mut Results, name: &str, query: &str, others: &[(&str, &str)]) {
-    let forms = [("on", query), ("off", query)].into_iter().chain(others.iter().copied());
-    let names: Vec<_> = forms.clone().map(|(form, _)| format!("{name}, {form}")).collect();
-    let contenders: Vec<_> = names.iter().map(|it| &it[..]).zip(forms).collect();
-    let rows = db.run(query);
-    results.measure((name, "ms"), ROUNDS, &contenders, |&(form, sql)| {
-        db.run(&format!("SET bet_uid.planner_support = {}", form != "off"));
-        let start = std::time::Instant::now();
-        db.expect(sql, &rows);
-        let once = start.elapsed().as_secs_f64() * 1e3;
-        // A quick query is repeated for a twentieth of a second.
-        let repeats = (50.0 / once) as usize;
-        if repeats == 0 {
-            once
-        } else {
-            (0..repeats).map(|_| time(db, sql)).sum::<f64>() / repeats as f64 / 1e6
+struct Bench<'a> {
+    results: &'a mut Results,
+    /// A connection for each form of a query, with its own settings and library.
+    forms: Vec<(&'static str, Db)>,
+    /// What `@` stands for, but in the twin.
+    time: &'static str,
+}
+
+impl<'a> Bench<'a> {
+    fn new(cluster: &Cluster, results: &'a mut Results) -> Self {
+        let mut forms = vec![
+            ("on", cluster.connect()),
+            ("twin", cluster.connect()),
+            ("off", cluster.connect()),
+        ];
+        forms[0].1.run("CREATE SCHEMA twin");
+        forms[1].1.run("SET search_path = twin, public");
+        forms[2].1.run("SET bet_uid.planner_support = off");
+        if let Some(baseline) = std::env::var_os("BASELINE") {
+            let home = cluster::folder("--pkglibdir").join("bet_uid.so");
+            let (aside, mut db) = (home.with_extension("aside"), cluster.connect());
+            fs::rename(&home, &aside).unwrap();
+            fs::copy(baseline, &home).unwrap();
+            db.run("SELECT gen_ulid()");
+            fs::rename(&aside, &home).unwrap();
+            forms.push(("baseline", db));
         }
-    });
-    db.run("RESET bet_uid.planner_support");
-}
-
-/// The worst ratio, either way, between estimated and actual rows.
-fn estimate(db: &mut Db, results: &mut Results, name: &str, time: &str, lengths: &[f64]) {
-    let mut worst: f64 = 1.0;
-    for (days, start) in lengths
-        .iter()
-        .flat_map(|days| [0.0, 0.13, 0.5, 0.77, 1.0].map(|at| (days, at * (30.0 - days))))
-    {
-        let [from, to] =
-            [start, start + days].map(|it| format!("'2026-01-01'::timestamptz + '{it} days'"));
-        let rows = format!("FROM t WHERE {time} BETWEEN {from} AND {to}");
-        let plan: serde_json::Value =
-            serde_json::from_str(&db.run(&format!("EXPLAIN (FORMAT json) SELECT {rows}"))).unwrap();
-        let ratio = plan[0]["Plan"]["Plan Rows"].as_f64().unwrap()
-            / db.number(&format!("SELECT count(*) {rows}")) as f64;
-        worst = worst.max(ratio).max(ratio.recip());
+        Self { results, forms, time: "" }
     }
-    println!("The {name} is off by {} times at worst.", round(worst));
-    results.record(name, worst);
-}
 
-fn newest(
-    db: &mut Db,
-    results: &mut Results,
-    name: &str,
-    time: &str,
-    [filter, by_hand]: [&str; 2],
-) {
-    let top =
-        |filter, order| format!("SELECT n FROM t WHERE {filter} ORDER BY {order} DESC LIMIT 20");
-    compare(
-        db,
-        results,
-        &format!("newest 20 {name}"),
-        &top(filter, time),
-        &[("by hand", &top(by_hand, "id"))],
-    );
-    let last = format!("SELECT {time} FROM t WHERE {by_hand} ORDER BY id DESC LIMIT 1");
-    compare(
-        db,
-        results,
-        &format!("`max` {name}"),
-        &format!("SELECT max({time}) FROM t WHERE {filter}"),
-        &[("by hand", &last)],
-    );
+    fn db(&mut self) -> &mut Db {
+        &mut self.forms[0].1
+    }
+
+    /// Both tables also have an index on `status`, which is 1 for the oldest thousandth of the rows.
+    fn load(&mut self, id: &str, time: &'static str) {
+        eprintln!("Loading 10M rows over 30 days");
+        self.time = time;
+        self.db().run(&format!(
+            "DROP TABLE IF EXISTS t, twin.t, u; SET maintenance_work_mem = '1GB';
+             CREATE UNLOGGED TABLE twin.t AS SELECT {id} AS id, n, (n <= 10000)::int AS status, date_trunc('milliseconds', at) AS created_at
+             FROM (SELECT n, '2026-01-01'::timestamptz + n * interval '259.2 ms' AS at FROM (SELECT generate_series(1, 10000000) AS n) s) s;
+             SET synchronize_seqscans = off; CREATE UNLOGGED TABLE t AS SELECT id, n, status FROM twin.t;
+             ALTER TABLE t ADD PRIMARY KEY (id); ALTER TABLE twin.t ADD PRIMARY KEY (id);
+             CREATE INDEX ON twin.t (created_at); CREATE INDEX ON t (status); CREATE INDEX ON twin.t (status);
+             CREATE TABLE u AS SELECT n AS k, service(n % 20) AS service, '2026-01-01'::timestamptz + n * interval '1 min' AS since,
+                 n % 300 AS g1, n % 300 AS g2 FROM generate_series(1, 2500) n"
+        ));
+        self.db().run("VACUUM (FREEZE, ANALYZE) t, twin.t, u");
+    }
+
+    fn spelt(&self, form: &str, sql: &str) -> String {
+        sql.replace('@', if form == "twin" { "created_at" } else { self.time })
+    }
+
+    /// Times a query in each form. All must give the same rows.
+    fn compare(&mut self, name: &str, query: &str, goal: Goal) {
+        let mut contenders = Vec::new();
+        let (mut rows, mut slowest) = (None, 0.0_f64);
+        for at in 0..self.forms.len() {
+            let form = self.forms[at].0;
+            if form != "baseline" || matches!(goal, Goal::AsBaseline) {
+                let (sql, start) = (self.spelt(form, query), std::time::Instant::now());
+                let found = self.forms[at].1.run(&sql);
+                slowest = slowest
+                    .max(start.elapsed().as_secs_f64() * 1e3 * f64::from(u8::from(form != "off")));
+                assert_eq!(&found, rows.get_or_insert_with(|| found.clone()), "{sql}");
+                contenders.push((format!("{name}, {form}"), (at, sql)));
+            }
+        }
+        let contenders: Vec<_> = contenders.iter().map(|(name, it)| (&name[..], it)).collect();
+        let rounds = if slowest > SLOW { 3 } else { ROUNDS };
+        self.results.measure((name, "ms"), rounds, &contenders, |(at, sql)| {
+            let db = &mut self.forms[*at].1;
+            let once = time(db, sql) / 1e6;
+            // A quick query is repeated for a twentieth of a second.
+            match (50.0 / once) as usize {
+                0 => once,
+                repeats => (0..repeats).map(|_| time(db, sql)).sum::<f64>() / repeats as f64 / 1e6,
+            }
+        });
+
+        let median = |form| self.results.median(&format!("{name}, {form}"));
+        let slower = if median("twin") > median("off") { "twin" } else { "off" };
+        let mut expect = |above, below, target: Target| {
+            self.results.targets.push((
+                format!("{name}, {above}"),
+                format!("{name}, {below}"),
+                target,
+            ));
+        };
+        match goal {
+            Goal::NearTwin => expect("on", "twin", AtMost(3.0)),
+            Goal::FarFromOff => expect("off", "on", AtLeast(30.0)),
+            Goal::AsBaseline => expect("on", "baseline", AtMost(1.3)),
+            Goal::None => {}
+        }
+        expect("on", slower, AtMost(2.0));
+    }
+
+    fn sum(&mut self, name: &str, filter: &str, goal: Goal) {
+        self.compare(name, &format!("SELECT sum(n) FROM t WHERE {filter}"), goal);
+    }
+
+    /// What a back office asks first.
+    fn first_screen(&mut self, of: &str, filter: &str, goal: Goal) {
+        self.sum(&format!("an hour of {of}"), &format!("{filter} AND {HOUR}"), goal);
+        self.compare(
+            &format!("newest 20 of {of}"),
+            &format!("SELECT n FROM t WHERE {filter} {NEWEST} 20"),
+            goal,
+        );
+        self.compare(
+            &format!("`max` of {of}"),
+            &format!("SELECT max(@) FROM t WHERE {filter}"),
+            goal,
+        );
+        let id = self.db().run("SELECT quote_literal(id) FROM t WHERE n = 1");
+        let page = format!(
+            "SELECT n FROM t WHERE {filter} AND (@, id) < ('2026-01-15', {id}) ORDER BY @ DESC, id DESC LIMIT 50"
+        );
+        // No earlier release used the key for a page.
+        self.compare(
+            &format!("a page of {of}"),
+            &page,
+            if matches!(goal, Goal::AsBaseline) { Goal::None } else { goal },
+        );
+    }
+
+    fn generic(&mut self, name: &str, query: &str, arguments: &str) {
+        for at in 0..self.forms.len() {
+            let sql = self.spelt(self.forms[at].0, query);
+            self.forms[at].1.run(&format!(
+                "DEALLOCATE ALL; SET plan_cache_mode = force_generic_plan; PREPARE q AS {sql}"
+            ));
+        }
+        self.compare(name, &format!("EXECUTE q ({arguments})"), Goal::None);
+    }
+
+    /// Queries in which the key looks like a better way than it is.
+    fn traps(&mut self, of: &str) {
+        let years = "'2020-01-01', '2030-01-01'";
+        self.compare(
+            &format!("newest 10 old rows of {of}"),
+            &format!("SELECT n FROM t WHERE status = 1 {NEWEST} 10"),
+            Goal::None,
+        );
+        let join = "SELECT sum(n) FROM t JOIN u ON @ > since AND n = k WHERE g1 = 0 AND g2 = 0";
+        self.compare(&format!("an open period from a join, of {of}"), join, Goal::None);
+        let any = "SELECT count(*) FROM (SELECT n FROM t WHERE @ BETWEEN $1 AND $2 LIMIT 1000) s";
+        self.generic(&format!("any 1,000 of {of}, in a generic plan"), any, years);
+        let old = "SELECT sum(n) FROM t WHERE @ BETWEEN $1 AND $2 AND status = $3";
+        self.generic(&format!("old rows of {of}, in a generic plan"), old, &format!("{years}, 1"));
+    }
+
+    /// The worst ratio, either way, between estimated and actual rows, for periods of 100 rows and more.
+    fn estimate(&mut self, name: &str, filter: &str, shortest_days: f64) {
+        let mut worst: f64 = 1.0;
+        for days in [shortest_days, 1.0 / 24.0, 3.0].map(|days: f64| days.max(shortest_days)) {
+            for start in [0.0, 0.13, 0.5, 0.77, 1.0].map(|at| at * (30.0 - days)) {
+                let [from, to] = [start, start + days]
+                    .map(|it| format!("'2026-01-01'::timestamptz + '{it} days'"));
+                let rows = self
+                    .spelt("on", &format!("FROM t WHERE {filter} AND @ BETWEEN {from} AND {to}"));
+                let plan = self.db().run(&format!("EXPLAIN (FORMAT json) SELECT {rows}"));
+                let estimate = serde_json::from_str::<serde_json::Value>(&plan).unwrap()[0]["Plan"]
+                    ["Plan Rows"]
+                    .as_f64();
+                let ratio =
+                    estimate.unwrap() / self.db().number(&format!("SELECT count(*) {rows}")) as f64;
+                worst = worst.max(ratio).max(ratio.recip());
+            }
+        }
+        println!("The estimate for {name} is off by {} times at worst.", round(worst));
+        self.results.record(&format!("estimate for {name}"), worst);
+        self.results.targets.push((
+            format!("estimate for {name}"),
+            "the truth".into(),
+            AtMost(3.0),
+        ));
+    }
+
+    fn planning_a_lookup(&mut self) {
+        let id = self.db().run("SELECT quote_literal(id) FROM t LIMIT 1");
+        let explain = self.spelt("on", &format!("EXPLAIN (SUMMARY, FORMAT json) SELECT * FROM t WHERE id = {id} AND @ > '2026-01-20'"));
+        let [on, off] = ["planning a lookup, on", "planning a lookup, off"];
+        self.results.measure(
+            ("Planning a lookup by key and time", "µs"),
+            501,
+            &[(on, 0), (off, 2)],
+            |&at| {
+                let plan: serde_json::Value =
+                    serde_json::from_str(&self.forms[at].1.run(&explain)).unwrap();
+                plan[0]["Planning Time"].as_f64().unwrap() * 1e3
+            },
+        );
+        self.results.targets.push((on.into(), off.into(), AtMost(1.5)));
+    }
 }
 
 pub fn time_queries(cluster: &Cluster, results: &mut Results) {
-    let db = &mut cluster.connect();
-    let count = |filter: &str| format!("SELECT count(n) FROM t WHERE {filter}");
-    let (from, to) = HOUR.split_once(" AND ").unwrap();
-    let all = "'2025-01-01' AND '2027-01-01'";
+    /// A period with 100 rows, in days.
+    const SHORTEST: f64 = 0.0003;
     results.record("the truth", 1.0);
-
-    load(db, "gen_ulid(at)");
-    let by_hand = count(&format!("id BETWEEN ulid_min({from}) AND ulid_max({to})"));
-    compare(
-        db,
-        results,
-        "an hour of ULIDs",
-        &count(&format!("ulid_time(id) BETWEEN {HOUR}")),
-        &[("by hand", &by_hand)],
-    );
-    newest(db, results, "of ULIDs", "ulid_time(id)", ["true"; 2]);
-    compare(db, results, "all ULIDs", &count(&format!("ulid_time(id) BETWEEN {all}")), &[]);
-    estimate(db, results, "estimate for ULIDs", "ulid_time(id)", &[0.6, 3.0, 15.0]);
-
+    let mut bench = Bench::new(cluster, results);
     let bets =
         |services| format!("gen_bet_uid(service(n % {services}), at)::bet_uid COLLATE \"C\"");
-    load(db, &bets(20));
-    let service = db.run("SELECT quote_literal(service(7))");
-    let one = format!("bet_uid_service(id) = {service}");
-    let bounds = |from, to| {
-        format!("id BETWEEN bet_uid_min({service}, {from}) AND bet_uid_max({service}, {to})")
-    };
-    let hour = format!("bet_uid_time(id) BETWEEN {HOUR}");
-    compare(
-        db,
-        results,
-        "an hour of one service",
-        &count(&format!("{one} AND {hour}")),
-        &[("by hand", &count(&bounds(from, to)))],
+
+    bench.load(&bets(20), "bet_uid_time(id)");
+    bench.first_screen("20 services", "true", Goal::NearTwin);
+    bench.sum("a day of 20 services", DAY, Goal::AsBaseline);
+    bench.sum("a fifth of 20 services", FIFTH, Goal::AsBaseline);
+    bench.compare(
+        "newest 100,000 of 20 services",
+        &format!("SELECT sum(n) FROM (SELECT n FROM t {NEWEST} 100000) s"),
+        Goal::None,
     );
-    newest(
-        db,
-        results,
-        "of one service",
-        "bet_uid_time(id)",
-        [&one, &bounds("'-infinity'", "'infinity'")],
-    );
-    compare(db, results, "an hour of 20 services", &count(&hour), &[]);
-    compare(db, results, "all bets", &count(&format!("bet_uid_time(id) BETWEEN {all}")), &[]);
-    estimate(db, results, "estimate across services", "bet_uid_time(id)", &[0.6, 3.0, 15.0]);
-    estimate(
-        db,
-        results,
-        "estimate for one service",
-        &format!("{one} AND bet_uid_time(id)"),
-        &[12.0, 20.0],
-    );
+    let one = "bet_uid_service(id) = service(7)";
+    bench.first_screen("one service", one, Goal::AsBaseline);
+    bench.sum("a day of one service", &format!("{one} AND {DAY}"), Goal::AsBaseline);
+    let join = "SELECT sum(n) FROM t JOIN u ON bet_uid_service(id) = service AND n = k WHERE g1 = 0 AND g2 = 0";
+    bench.compare("a service from a join", join, Goal::None);
+    bench.traps("20 services");
+    bench.estimate("20 services", "true", SHORTEST);
+    bench.estimate("one service", one, 20.0 * SHORTEST);
+    bench.planning_a_lookup();
 
-    for method in ["brin", "btree"] {
-        db.run(&format!("CREATE INDEX by_time ON t USING {method} (bet_uid_time(id)); ANALYZE t; SET bet_uid.planner_support = off"));
-        db.expect_plan(&count(&hour), "by_time");
-        let name =
-            format!("{method}, {}", db.run("SELECT pg_size_pretty(pg_relation_size('by_time'))"));
-        results.measure(
-            ("an hour of 20 services, from an index on the time", "ms"),
-            51,
-            &[(&name[..], ())],
-            |()| time(db, &count(&hour)) / 1e6,
-        );
-        db.run("DROP INDEX by_time; RESET bet_uid.planner_support");
-    }
+    bench.load(&bets(2000), "bet_uid_time(id)");
+    bench.first_screen("2,000 services", "true", Goal::FarFromOff);
+    bench.sum("a fifth of 2,000 services", FIFTH, Goal::None);
+    bench.estimate("2,000 services", "true", SHORTEST);
 
-    load(db, &bets(2000));
-    compare(db, results, "an hour of 2,000 services", &count(&hour), &[]);
-    db.run("DROP TABLE t");
-}
-
-/// With no index to use.
-pub fn row_by_row(cluster: &Cluster, results: &mut Results) {
-    let db = &mut cluster.connect();
-    let service = db.run("SELECT quote_literal(service(7))");
-    let mut filters = Vec::new();
-    for (name, period) in [
-        ("a sub-select", "(SELECT tstzrange(now(), NULL))"),
-        ("a PL/pgSQL function", "costly('[2090-01-01,)')"),
-    ] {
-        filters.push((
-            format!("`_within` {name}"),
-            format!("bet_uid_within(id, {service}, {period})"),
-        ));
-        filters.push((format!("`<@` {name}"), format!("bet_uid_time(id) <@ {period}")));
-    }
-    let contenders: Vec<_> = filters.iter().map(|(name, filter)| (&name[..], filter)).collect();
-    results.measure(("Filtering 1M rows", "ms"), ROUNDS, &contenders, |filter| {
-        time(db, &format!("SELECT count(*) FROM ids WHERE {filter}")) / 1e6
-    });
-}
-
-pub fn planning(cluster: &Cluster, results: &mut Results) {
-    cluster
-        .connect()
-        .run("CREATE TABLE a (id int PRIMARY KEY, n int); CREATE TABLE b (LIKE a INCLUDING ALL)");
-    let plan = "DO $$ BEGIN FOR n IN 1..500 LOOP EXECUTE 'SELECT * FROM a JOIN b USING (id) WHERE a.n = 1'; END LOOP; END $$";
-    let contenders = [("library loaded", "LOAD 'bet_uid'"), ("library not loaded", "")];
-    results.measure(("Planning and running another query", "µs"), 201, &contenders, |load| {
-        let db = &mut cluster.connect();
-        db.run(&format!("{load}; {plan}"));
-        time(db, plan) / 500e3
-    });
+    bench.load("gen_ulid(at)", "ulid_time(id)");
+    bench.first_screen("ULIDs", "true", Goal::AsBaseline);
+    bench.sum("a fifth of ULIDs", FIFTH, Goal::AsBaseline);
+    bench.traps("ULIDs");
+    bench.estimate("ULIDs", "true", SHORTEST);
+    bench.db().run("DROP TABLE t, u; DROP SCHEMA twin CASCADE");
 }

@@ -59,6 +59,24 @@ pub fn inserts(cluster: &Cluster, results: &mut Results) {
     }
 }
 
+/// What a team saves by dropping the column and its index.
+pub fn created_at(cluster: &Cluster, results: &mut Results) {
+    let db = &mut cluster.connect();
+    let twin = ", created_at timestamptz DEFAULT clock_timestamp()); CREATE INDEX ON t (created_at";
+    let contenders = [("with `created_at`", twin), ("with the key alone", "")];
+    let mut sizes = std::collections::BTreeMap::new();
+    results.measure(("INSERT of 500,000 bets of 20 services", "ns a row"), 9, &contenders, |&rest| {
+        db.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t (id bet_uid COLLATE \"C\" PRIMARY KEY, stake bigint {rest}); CHECKPOINT"));
+        let spent = time(db, "INSERT INTO t SELECT id, 1 FROM ids LIMIT 500000");
+        sizes.insert(rest, db.number("SELECT pg_total_relation_size('t')") as f64 / 500e3);
+        spent / 500e3
+    });
+    println!("| The table and its indexes | bytes a row |\n|---|--:|");
+    for (name, rest) in contenders {
+        println!("| {name} | {} |", round(sizes[rest]));
+    }
+}
+
 pub fn single_rows(cluster: &Cluster, results: &mut Results) {
     let db = &mut cluster.connect();
     std::fs::write(cluster.dir().join("insert.sql"), "INSERT INTO t (n) VALUES (1)").unwrap();
