@@ -4,7 +4,14 @@ use crate::support::*;
 
 #[test]
 fn readme() {
-    Page::read("README.md").run(&Cluster::bare(""));
+    let (cluster, page) = (Cluster::bare(""), Page::read("README.md"));
+    page.run(&cluster);
+    if is_native() {
+        let newest = page.statements().into_iter().find(|it| it.sql.contains("ORDER BY")).unwrap();
+        let db = &mut cluster.connect();
+        db.run("INSERT INTO bets SELECT gen_bet_uid(lpad((n % 5)::text, 16, '0')) FROM generate_series(1, 20000) n; ANALYZE");
+        assert!(!db.expect_plan(&newest.sql, "BetUidScan").contains("Sort"));
+    }
     assert!(read("README.md").contains(&format!("(sql/released/{VERSION}/bet_uid.sql)")));
 }
 

@@ -53,7 +53,7 @@ fn the_parent_spreads_bets_and_keeps_them_unique_unless_it_is_bypassed() {
 fn time_searches_reach_each_shards_index_as_documented() {
     let (parent, shards) = sharded();
     for shard in &shards {
-        shard.connect().run("CREATE INDEX bets_time ON bets (bet_uid_time(id)); ANALYZE");
+        shard.connect().run("ANALYZE");
     }
     let db = &mut parent.connect();
     section("Time searches").run(&parent);
@@ -69,14 +69,14 @@ fn time_searches_reach_each_shards_index_as_documented() {
         format!("SET plan_cache_mode = force_{plan}_plan; EXECUTE q ('[2026-05-16 13:00+00,)')")
     };
     for (query, rows, scan) in [
-        (&from_page[0].sql[..], "0", "bets_time"),
+        (&from_page[0].sql[..], "0", "bets_pkey"),
         (&within("'[2026-05-16 13:00+00,)'"), "57", "bets_pkey"),
         (&prepared("custom"), "57", "bets_pkey"),
         (&prepared("generic"), "57", "bets_pkey"),
         (
             "SELECT count(*) FROM bets WHERE bet_uid_time(id) >= '2026-05-16 13:00+00'",
             "57",
-            "bets_time",
+            "bets_pkey",
         ),
         (&within("tstzrange(now(), NULL)"), "0", "Seq Scan on bets"),
         ("SELECT count(*) FROM bets WHERE bet_uid_time(id) >= now()", "0", "Seq Scan on bets"),

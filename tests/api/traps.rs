@@ -48,5 +48,9 @@ fn support_finds_the_bet() {
         ("future".into(), &future),
     ] {
         db.expect(&format!("EXECUTE {query}"), found);
+        if is_native() {
+            let plan = db.expect_plan(&format!("EXECUTE {query}"), "bets_pkey");
+            assert!(plan.contains("Index Cond") || plan.contains("BetUidScan"), "{plan}");
+        }
     }
 }

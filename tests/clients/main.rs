@@ -1,11 +1,10 @@
 //! `docs/clients.md` with the real drivers and ORMs. `make test-clients` installs them.
 
-mod loaders;
-
 #[allow(unused, reason = "the other tests use the rest")]
 #[path = "../support/mod.rs"]
 mod support;
 
+mod loaders;
 mod orms;
 mod timescaledb;
 
