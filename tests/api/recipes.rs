@@ -108,7 +108,8 @@ fn setting_bad_rows_aside_never_touches_the_rows_that_refer_to_them() {
         for step in &steps[1..set_aside] {
             db.run(&step.sql);
         }
-        db.fails(&steps[set_aside].sql, "23503");
+        let has_own_code = action == "RESTRICT" && db.major() >= 18;
+        db.fails(&steps[set_aside].sql, if has_own_code { "23001" } else { "23503" });
         db.expect("SELECT count(*) FROM bets JOIN payouts ON bet = id", "4");
         db.expect("SELECT count(*) FROM bets_to_review", "0");
     }
