@@ -31,6 +31,8 @@ struct Trial {
     has_icu: bool,
     unseen: Vec<&'static str>,
     with_rows: u64,
+    /// The SQL that made the current tables.
+    world: String,
 }
 
 /// The rows, or the error.
@@ -84,7 +86,14 @@ impl Trial {
         if has_icu {
             db.run("CREATE COLLATION caseless (provider = icu, locale = '@colStrength=secondary', deterministic = false)");
         }
-        Some(Self { cluster, db, has_icu, unseen: MUST_SEE.into(), with_rows: 0 })
+        Some(Self {
+            cluster,
+            db,
+            has_icu,
+            unseen: MUST_SEE.into(),
+            with_rows: 0,
+            world: String::new(),
+        })
     }
 
     /// Everything about one table follows from its seed.
@@ -93,6 +102,7 @@ impl Trial {
         let world = World::new(dice, self.has_icu);
         self.db.run("DROP SCHEMA IF EXISTS subject, oracle CASCADE");
         self.db.run(&world.sql);
+        self.world.clone_from(&world.sql);
         self.db.notices();
         for _ in 0..queries {
             let ([context, steering], Query { sql, is_ordered }) =
@@ -178,7 +188,11 @@ impl Trial {
 fn the_rows_are_right(seeds: Range<u64>, queries: u64) {
     let Some(mut trial) = Trial::new() else { return };
     for seed in seeds.clone() {
-        trial.table(seed, queries).unwrap_or_else(|difference| panic!("seed {seed}: {difference}"));
+        if let Err(difference) = trial.table(seed, queries) {
+            let file = format!("{}/seed-{seed}.sql", env!("CARGO_TARGET_TMPDIR"));
+            std::fs::write(&file, &trial.world).unwrap();
+            panic!("on the tables of {file}: {difference}");
+        }
         if seed % 100 == 99 {
             trial.db.run("VACUUM");
         }

@@ -10,7 +10,7 @@ const ZONES: [&str; 7] = [
     "America/Havana",
     "America/St_Johns",
     "Pacific/Apia",
-    "<+100>-100",
+    "<-15>15",
 ];
 
 /// The names of values from outside the table: two instants, any service, and a valid one.
