@@ -150,3 +150,19 @@ fn a_join_of_partitions_passes_its_values_into_the_scan() {
     assert_eq!(db.expect_plan(query, "BetUidScan").matches("Nested Loop").count(), 2);
     db.expect(query, "15");
 }
+
+#[test]
+fn a_filter_on_the_time_leaves_a_join_its_cache() {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
+    let db = &mut cluster.connect();
+    fill(
+        db,
+        "uuid PRIMARY KEY",
+        "PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF t DEFAULT",
+    );
+    db.run("CREATE TABLE u AS SELECT id AS wanted FROM t, generate_series(1, 2000) WHERE n < 3; ANALYZE u");
+    db.expect_plan(
+        "SELECT sum(n) FROM u JOIN t ON id = wanted WHERE ulid_time(id) > '2020-01-01'",
+        "Memoize",
+    );
+}

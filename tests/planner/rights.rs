@@ -97,6 +97,19 @@ fn a_policy_on_the_time_runs_before_the_users_conditions() {
 }
 
 #[test]
+fn a_function_in_a_row_comparison_sees_no_hidden_row() {
+    let (cluster, mut db) = guarded("uuid", "n = 0");
+    // A bitmap of so many pages is lossy, and tests its conditions on every row of a page.
+    cluster.connect().run("ALTER TABLE t SET (fillfactor = 10); CLUSTER t USING t_id_idx");
+    db.notices();
+    let tie = cluster.connect().run("SELECT quote_literal(ulid_time(id)) FROM t WHERE n = 39999");
+    let page = format!("(ulid_time(id), leak(n::text)) >= ({tie}, true)");
+    db.run("SET work_mem = 64; SET enable_seqscan = off; SET enable_indexscan = off");
+    db.expect(&format!("SELECT count(*) FROM t WHERE {page} OR ulid_time(id) < '2020-01-01'"), "1");
+    assert!(db.notices().iter().all(|seen| seen.message() == "0"));
+}
+
+#[test]
 fn every_service_is_searched_under_a_policy_or_through_a_view_and_no_plan_names_one() {
     let list = "bet_uid_service(id) = ANY (string_to_array(current_setting('app.services'), ','))";
     for policy in ["engine > 0", list] {

@@ -45,7 +45,12 @@ pub struct Equality {
     pub value: usize,
 }
 
-/// Each value is a place in the node's `custom_exprs`. At place 0 are the conditions that the scan stands for.
+/// The first two of a node's `custom_exprs`: the conditions that it applies in the filter's stead, and
+/// all those that steer it.
+const ANSWERED: usize = 0;
+const USED: usize = 1;
+
+/// Each value is a place in the node's `custom_exprs`.
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub target: Target,

@@ -10,7 +10,7 @@ use pgrx::{PgMemoryContexts, pg_guard};
 
 use super::btree::{Btree, Fetched};
 use super::history::History;
-use super::{NAME, Plan, unpack, value};
+use super::{ANSWERED, NAME, Plan, USED, unpack, value};
 use crate::pg::compat;
 use crate::pg::list::items;
 use crate::pg::process::ProcessLocal;
@@ -202,7 +202,8 @@ unsafe extern "C-unwind" fn recheck(node: *mut ScanState, slot: *mut TupleTableS
     unsafe {
         let context = (*node).ps.ps_ExprContext;
         (*context).ecxt_scantuple = slot;
-        evaluate(state(node).expressions[0], context).is_some_and(|passes| passes.value() != 0)
+        evaluate(state(node).expressions[ANSWERED], context)
+            .is_some_and(|passes| passes.value() != 0)
     }
 }
 
@@ -246,7 +247,7 @@ unsafe extern "C-unwind" fn explain(
             pg_sys::ExplainPropertyText(c"Index".as_ptr(), index, output);
         }
         if !prefix.is_empty() || !search.tests.is_empty() {
-            let conditions = items((*plan.cast::<pg_sys::CustomScan>()).custom_exprs)[0];
+            let conditions = items((*plan.cast::<pg_sys::CustomScan>()).custom_exprs)[USED];
             let context = pg_sys::set_deparse_context_plan((*output).deparse_cxt, plan, ancestors);
             let text = pg_sys::deparse_expression(conditions, context, (*output).verbose, false);
             pg_sys::ExplainPropertyText(c"Index Cond".as_ptr(), text, output);

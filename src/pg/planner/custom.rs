@@ -122,11 +122,14 @@ unsafe extern "C-unwind" fn plan(
             matches.find(|it| it.position == target.position).expect("the path's index is there");
         let prefix = found.prefix().expect("the path's leading columns are fixed");
 
+        let answered = answered(&found);
         let used = prefix.iter().map(|it| it.clause).chain(found.ours.iter().map(|it| it.clause));
-        let conditions = Expr::new(pg_sys::make_ands_explicit(list(
-            used.map(|it| it.expr().raw::<pg_sys::Expr>()),
-        )));
-        let mut expressions = vec![conditions];
+        let all_of = |clauses: Vec<Clause>| {
+            Expr::new(pg_sys::make_ands_explicit(list(
+                clauses.iter().map(|it| it.expr().raw::<pg_sys::Expr>()),
+            )))
+        };
+        let mut expressions = vec![all_of(answered.clone()), all_of(used.collect())];
         let mut place_of = |value| {
             expressions.push(value);
             expressions.len() - 1
@@ -136,7 +139,6 @@ unsafe extern "C-unwind" fn plan(
             value: place_of(it.operation.right),
         });
         let plan = Plan { target, prefix: prefix.collect(), search: found.search().map(place_of) };
-        let answered = answered(&found);
         filters.retain(|filter| !answered.contains(filter));
 
         let mut scan = PgBox::<pg_sys::CustomScan>::alloc_node(NodeTag::T_CustomScan);

@@ -2,7 +2,7 @@
 
 use super::bounds::search_of;
 use super::expr::{Expr, Shape};
-use super::index::Bitmap;
+use super::index::{Bitmap, Index, IndexClause};
 use super::matching::{Match, Plain, is_same_column};
 use super::recognise::{self, Key};
 use super::restrictions::{Estimator, Restrictions};
@@ -105,11 +105,19 @@ impl<'p> Planner<'_, 'p> {
             && let Some(clauses) = found.index_clauses(false, self.estimator)
         {
             index.add_path(&clauses, self.outer, 0, false);
-            // A bitmap scan drops an implied equality from its filter, however lossy the index is.
-            if clauses.iter().all(|it| it.is_exact || !it.clause.is_implied_equality()) {
-                self.table.add_bitmap_path(&[index.bitmap(&clauses, self.outer)], self.outer);
+            if let Some(bitmap) = self.bitmap(index, &clauses) {
+                self.table.add_bitmap_path(&[bitmap], self.outer);
             }
         }
+    }
+
+    /// A bitmap scan may test its clauses again before any policy, and one that is not exact may hold the
+    /// user's code. It also drops an implied equality from its filter, however lossy the index is.
+    fn bitmap(&self, index: Index<'p>, clauses: &[IndexClause<'p>]) -> Option<Bitmap<'p>> {
+        let is_safe = |it: &IndexClause<'p>| {
+            it.is_exact || self.table.may_run_first(it.clause) && !it.clause.is_implied_equality()
+        };
+        clauses.iter().all(is_safe).then(|| index.bitmap(clauses, self.outer))
     }
 
     fn across_services(&self, found: &Match<'p>) {
@@ -157,11 +165,8 @@ impl<'p> Planner<'_, 'p> {
                 scans.push(index.bitmap(&plain, self.outer));
             }
             for found in Match::all(index, &both).iter().filter(|found| !found.limits_nothing()) {
-                scans.extend(
-                    found
-                        .index_clauses(false, self.estimator)
-                        .map(|it| index.bitmap(&it, self.outer)),
-                );
+                let clauses = found.index_clauses(false, self.estimator);
+                scans.extend(clauses.and_then(|clauses| self.bitmap(index, &clauses)));
             }
         }
         scans.into_iter().min_by(|one, other| one.cost().total_cmp(&other.cost()))

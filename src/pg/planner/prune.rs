@@ -10,8 +10,10 @@
 use super::bounds;
 use super::expr::{Expr, Shape};
 use super::recognise::{Condition, Key, Reader};
+use super::restrictions::Restrictions;
 use super::setting;
 use super::table::{Clause, Table};
+use crate::search::Source;
 
 /// Called for each table as the planner comes to it. A partitioned table is then pruned by its own
 /// conditions, which a partition copies from its parent just after this call.
@@ -41,6 +43,10 @@ pub fn while_running(table: Table) {
     let (filters, levels) = (expressions(&table.filters()), levels(table));
     table.set_pruning_bounds(&safe_bounds(table, &filters, &levels));
     table.add_pruning_bounds_to_joins(|joins| {
+        // A bound keeps PostgreSQL from caching the scan's rows, so a join gets none that it does not need.
+        if !Restrictions::read(table, joins, Source::Join).has_ours() {
+            return Vec::new();
+        }
         safe_bounds(table, &[&filters[..], &expressions(joins)].concat(), &levels)
     });
 }
