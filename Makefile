@@ -44,22 +44,22 @@ test-clients: ## run the recipes for drivers and ORMs against the real tools
 	@$(ON_SERVER) scripts/test-clients
 
 test-packages: ## check the .deb with lintian, and the source archive with the PGXN client
-	@scripts/setup dpkg-dev lintian pgxnclient
+	@scripts/need dpkg-dev lintian pgxnclient
 	@$(ON_SERVER) $(CARGO) test --test server -- --ignored packages
 
 soak: ## check 100 million IDs from each generator, and a million random queries (4 GB of memory)
-	@scripts/setup locales
+	@scripts/need locales
 	@$(ON_SERVER) $(CARGO) test --config 'profile.dev.package.bet_uid.opt-level=2' --test server -- --ignored million
 
 fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
 	@tests/fuzz/run $(FUZZ_SECONDS)
 
 bench: ## measure, in about 20 minutes; ONLY=name picks a workload, MAJOR=18 another server
-	@scripts/setup locales
+	@scripts/need locales
 	@$(ON_SERVER) $(CARGO) bench --profile dev --bench bench
 
 lint: ## run rustfmt, clippy, shellcheck and cargo-deny
-	@scripts/setup shellcheck g++
+	@scripts/need shellcheck g++
 	cargo fmt --check
 	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	$(CARGO) clippy --locked --all-targets -- -D warnings
@@ -74,7 +74,7 @@ portable: ## build the SQL edition in dist/portable/; needs no Rust and no serve
 	@scripts/portable dist/portable
 
 freeze: ## write this version's scripts of both editions into sql/released/
-	@scripts/freeze
+	@scripts/sql freeze
 
 dist: ## build the PGXN source archive in dist/, from the last commit
 	@scripts/dist dist
