@@ -57,9 +57,10 @@ BEGIN
                     'If it makes UUIDv7, give bet_uid another schema and use adopt_generator. If it makes ULIDs, '
                     'replace it in place as a superuser: BEGIN; ALTER FUNCTION ', obstacle.identity, ' RENAME TO gen_ulid_old; ',
                     'CREATE EXTENSION bet_uid SCHEMA ', home, '; ',
-                    'CALL ', home, '.adopt_gen_ulid(', quote_literal(concat(home, '.gen_ulid_old()')), '); COMMIT;')
+                    'CALL ', home, '.adopt_gen_ulid(', quote_literal(concat(home, '.gen_ulid_old()')),
+                    '::pg_catalog.regprocedure); COMMIT;')
                 ELSE concat('Give bet_uid a schema of its own, and make your function native: ', steps,
-                            ' CALL ', spare, '.adopt_generator(', quote_literal(obstacle.identity), ');')
+                            ' CALL ', spare, '.adopt_generator(', quote_literal(obstacle.identity), '::pg_catalog.regprocedure);')
             END;
     END IF;
 EXCEPTION WHEN duplicate_object OR duplicate_function THEN

@@ -16,6 +16,8 @@ DECLARE
     sql_edition pg_catalog.text;
     installed pg_catalog.text[];
     obsolete pg_catalog.oid[];
+    handover pg_catalog.text;
+    dependents pg_catalog.text;
     signatures CONSTANT pg_catalog.text[] := ARRAY[
 @SIGNATURES@
     ];
@@ -53,7 +55,18 @@ BEGIN
         UNION SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature
         WHERE signature ^@ '_bet_uid_'
         EXCEPT SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(signatures) signature);
-    IF to_regtype(concat(home, '.bet_uid')) IS NULL THEN
+    dependents := (
+        SELECT string_agg(concat(pg_describe_object(classid, objid, objsubid), ' uses ', refobjid::regprocedure), ', ')
+        FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (obsolete) AND objid NOT IN (
+            SELECT oid FROM pg_proc WHERE oid = ANY (members || obsolete)
+                OR oid IN (SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature)));
+    IF dependents IS NOT NULL THEN
+        PERFORM set_config('bet_uid_script.refusal', ARRAY[
+            '2BP01', 'an internal function that this update removes is in use',
+            concat('Drop or change what uses it, and update again: ', dependents, '.')]::text, true);
+        RETURN;
+    END IF;
+    IF members = '{}' AND sql_edition IS NULL THEN
         declarations := declarations || $domains$
 @DOMAINS@
 $domains$;
@@ -73,7 +86,14 @@ $domains$;
                    AND pg_get_userbyid(proowner) <> current_user) THEN
         RAISE duplicate_function USING MESSAGE = 'another session has just created a function that is in the way';
     END IF;
+    -- OR REPLACE keeps a routine's owner, who could replace it again. The extension's owner can have made
+    -- a function of theirs a member. Only C code changes hands, so nothing that they wrote gains a right.
+    handover := concat((
+        SELECT string_agg(concat('ALTER ROUTINE ', p.oid::regprocedure, ' OWNER TO CURRENT_USER'), ';')
+        FROM unnest(signatures) signature JOIN pg_proc p ON p.oid = to_regprocedure(concat(home, '.', signature))
+        JOIN pg_roles r ON r.oid = proowner WHERE probin IS NOT NULL AND NOT prosecdef AND NOT rolsuper));
     PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
+    EXECUTE handover;
 END
 $update$;
 
