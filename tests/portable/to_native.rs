@@ -43,6 +43,9 @@ fn a_definition_that_is_not_ours_is_refused_and_never_runs() {
     let (_cluster, mut owner, mut superuser) = installed();
     let convert = portable::script("to_native.sql");
     owner.fails(&convert, "42501");
+    superuser.run("BEGIN ISOLATION LEVEL REPEATABLE READ");
+    superuser.fails(&convert, "25000");
+    superuser.run("ROLLBACK");
     let state = "SELECT string_agg(p::text, '' ORDER BY oid), (SELECT count(*) FROM pg_extension) FROM pg_proc p WHERE oid > 16383";
     let trap = "LANGUAGE plpgsql AS 'BEGIN RAISE ''trap''; END'";
     for (change, undo) in [

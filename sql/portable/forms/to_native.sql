@@ -27,6 +27,11 @@ BEGIN
     PERFORM set_config(key, value, true) FROM jsonb_each_text(settings);
     IF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN
         RAISE insufficient_privilege USING MESSAGE = 'must be superuser to make bet_uid native';
+    ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+        -- An old snapshot would hide changes from the checks below.
+        RAISE invalid_transaction_state USING
+            MESSAGE = 'bet_uid can only be made native under READ COMMITTED',
+            HINT = 'Run this file after BEGIN ISOLATION LEVEL READ COMMITTED, and then commit.';
     ELSIF NOT EXISTS (SELECT FROM pg_available_extensions WHERE (name, default_version) = ('bet_uid', '@VERSION@')) THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = 'the native files of bet_uid @VERSION@ are not installed';
     END IF;
