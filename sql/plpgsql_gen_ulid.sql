@@ -2,7 +2,7 @@
 -- install script: it serves the way back and the benchmark.
 --
 -- The body names pgcrypto's schema, because a restore or a logical subscriber has no search path.
-DO $outer$ BEGIN EXECUTE format('CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid VOLATILE LANGUAGE plpgsql AS %L', format($$
+DO $outer$ BEGIN EXECUTE pg_catalog.format('CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid VOLATILE LANGUAGE plpgsql AS %L', pg_catalog.format($$
 DECLARE
     unix_ms bigint := floor(extract(epoch FROM now()) * 1000);
     head bytea := '\x000000000000';
@@ -15,5 +15,6 @@ BEGIN
     head := set_byte(head, 5, (unix_ms & 255)::int);
     RETURN encode(head || %s.gen_random_bytes(10), 'hex')::uuid;
 END
-$$, coalesce((SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'pgcrypto'), 'public')));
+$$, coalesce((SELECT extnamespace::pg_catalog.regnamespace::pg_catalog.text FROM pg_catalog.pg_extension
+              WHERE extname OPERATOR(pg_catalog.=) 'pgcrypto'), 'public')));
 END $outer$;

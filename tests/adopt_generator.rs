@@ -232,6 +232,12 @@ fn a_generator_of_bet_uids_keeps_its_service() {
             &format!("coalesce(current_setting('app.service', true), {fixed})"),
             "looks its service up",
         ),
+        (
+            "chosen()",
+            &format!("CASE current_database() WHEN 'prod' THEN {fixed} ELSE '{other}' END"),
+            "looks its service up",
+        ),
+        ("noted()", &format!("/* as in {BET} */ (TABLE platform)"), "looks its service up"),
         ("c(text)", "lower($1)", "uppercase"),
         ("d(text)", &format!("coalesce($1, {fixed})"), "NULL"),
         ("e(text)", &fixed, "arguments other than the service"),
@@ -329,6 +335,34 @@ fn a_hints_body_keeps_the_prefix_the_case_and_the_version() {
 }
 
 #[test]
+fn a_body_that_could_give_other_ids_is_not_offered() {
+    let (_cluster, _, mut owner) = server();
+    owner.run(&format!("CREATE TABLE platform AS SELECT '{SERVICE}' AS service"));
+    let micros = "(SELECT lpad(to_hex(us / 1000), 12, '0') || lpad(to_hex(us % 1000), 4, '0') || left(md5(random()::text), 16)
+                   FROM (SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint) t (us))";
+    for (parameters, body) in [
+        ("p text", "left(p, 3) || '_' || hex_id()"),
+        ("p text", "initcap(p) || '_' || hex_id()"),
+        ("p text", "lower(p) || '_' || hex_id()"),
+        ("p text", "coalesce(p || '_', '') || hex_id()"),
+        ("t timestamptz", "hex_id(extract(epoch FROM coalesce(t, now())) * 1000)"),
+        ("t timestamp", "hex_id(extract(epoch FROM t) * 1000)"),
+        ("p text DEFAULT ('{01KRRH7XN3QQ5E69GN58WKJT38}'::ulid[])[1]", "p || hex_id()"),
+        ("", "to_char(now(), 'YYYY-') || hex_id()"),
+        ("", "(TABLE platform) || '-' || lower(base32(hex_id()))"),
+        ("", micros),
+    ] {
+        owner.run(&format!(
+            "DROP FUNCTION IF EXISTS old; {}",
+            define(&format!("old({parameters})"), "text", body)
+        ));
+        let error =
+            owner.fails("CALL ids.adopt_generator('old'::regproc::oid::regprocedure)", "22023");
+        assert!(error.hint().unwrap().starts_with("To keep what it does"), "{body}: {error}");
+    }
+}
+
+#[test]
 fn a_cancel_while_sampling_is_no_refusal_and_gives_the_caller_back() {
     let (cluster, mut superuser, mut owner) = server();
     owner.run(&define("slow()", "text", "pg_sleep(1000)::text"));
@@ -367,6 +401,9 @@ fn names_and_samples_pass_through_another_encoding() {
     assert!(db.notices().last().unwrap().message().contains("clé"));
     db.follow_hint("CALL adopt_generator('\"café\"()')", "22023");
     db.expect("SELECT left(\"café\"(), 2)", "é_");
+    db.run(&format!(
+        "CREATE FUNCTION bet(s text DEFAULT '{SERVICE}') RETURNS text RETURN gen_bet_uid(s); CALL adopt_generator('bet(text)')"
+    ));
 }
 
 #[test]

@@ -214,3 +214,104 @@ fn postgresqls_functions_and_other_extensions_are_refused() {
     let error = superuser.fails("CALL ids.adopt_generator('gen_random_uuid()')", "22023");
     assert!(error.detail().unwrap().contains("cannot adopt pg_catalog"), "{error}");
 }
+
+/// The rest of a function that shows it if it runs as the superuser.
+const SPY: &str = "LANGUAGE plpgsql AS $$ BEGIN
+    IF current_user = 'postgres' THEN RAISE WARNING 'planted code runs'; END IF; RAISE 'stop'; END $$";
+
+#[test]
+fn an_update_leaves_none_of_our_routines_to_another_role() {
+    let cluster = Cluster::bare("");
+    for (name, version) in [("first", "frozen.0.1.0"), ("second", "frozen.0.2.0")] {
+        let (mut owner, mut superuser) = owned(&cluster, name, version);
+        // So it is after the role that installed it has ceased to be a superuser.
+        superuser.run("ALTER FUNCTION ids.gen_ulid() OWNER TO owner");
+        owner.run(
+            "CREATE FUNCTION gen_ulid_v7(created_at timestamptz) RETURNS uuid RETURN NULL::uuid;
+             ALTER EXTENSION bet_uid ADD FUNCTION gen_ulid_v7(timestamptz);
+             ALTER EXTENSION bet_uid ADD FUNCTION mine(); ALTER EXTENSION bet_uid UPDATE",
+        );
+        owner.expect("SELECT proname FROM pg_proc WHERE proowner = 'owner'::regrole", "mine");
+    }
+}
+
+#[test]
+fn an_update_names_what_keeps_an_old_helper_alive() {
+    let cluster = Cluster::bare("");
+    let (mut owner, _) = owned(&cluster, "old", "frozen.0.2.0");
+    owner.run("CREATE VIEW clinging AS SELECT _bet_uid_sample(0)");
+    let error = owner.fails("ALTER EXTENSION bet_uid UPDATE", "2BP01");
+    assert!(error.hint().unwrap().contains("view ids.clinging"), "{error}");
+    assert!(error.where_().unwrap().lines().count() <= 4, "{error:?}");
+    owner.run("DROP VIEW clinging; ALTER EXTENSION bet_uid UPDATE");
+}
+
+#[test]
+fn an_old_snapshot_does_not_take_a_users_domain_for_ours() {
+    let cluster = Cluster::bare("");
+    let db = &mut cluster.connect();
+    db.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
+    cluster.connect().run("CREATE DOMAIN bet_uid AS text");
+    db.fails("CREATE EXTENSION bet_uid", "42710");
+}
+
+#[test]
+fn naming_another_roles_function_does_not_run_it() {
+    let cluster = Cluster::bare("");
+    let (mut owner, mut superuser) = owned(&cluster, "current", VERSION);
+    superuser.run(
+        "CREATE SCHEMA admin; CREATE FUNCTION admin.banner() RETURNS text LANGUAGE plpgsql
+             AS $$ BEGIN RAISE WARNING 'planted call'; RETURN ''; END $$",
+    );
+    owner.run(
+        "CREATE FUNCTION bait() RETURNS text LANGUAGE sql AS $$ SELECT 'x' /* admin.banner() */ $$",
+    );
+    superuser.fails("CALL ids.adopt_generator('ids.bait()')", "22023");
+    assert!(!ran_planted_code(&mut superuser));
+}
+
+#[test]
+fn no_hint_or_recipe_leads_a_superuser_to_an_overload() {
+    let overloads = format!(
+        "CREATE PROCEDURE adopt_gen_ulid(text) {SPY}; CREATE PROCEDURE adopt_generator(text) {SPY};
+         CREATE FUNCTION upper(varchar) RETURNS text {SPY}; CREATE FUNCTION format(text, text) RETURNS text {SPY}"
+    );
+    let (cluster, mut db) = crate::adopt::legacy(&overloads);
+    db.run(include_str!("../sql/plpgsql_gen_ulid.sql"));
+    crate::adopt::migrate(&cluster);
+    db.run("DROP EXTENSION bet_uid CASCADE; CREATE FUNCTION gen_ulid() RETURNS uuid RETURN gen_random_uuid()");
+    db.follow_hint("CREATE EXTENSION bet_uid", "42723");
+    db.run(
+        "CREATE FUNCTION inside() RETURNS text RETURN gen_ulid_text();
+         CREATE FUNCTION outside() RETURNS text RETURN 'a_' || inside();
+         CREATE FUNCTION prefixed(p varchar) RETURNS text RETURN upper(p::text) || gen_ulid_text()",
+    );
+    for name in ["outside()", "prefixed(varchar)"] {
+        db.follow_hint(&format!("CALL adopt_generator('{name}'::regprocedure)"), "22023");
+    }
+    db.expect("SELECT left(prefixed('a'), 1)", "A");
+}
+
+#[test]
+fn a_superusers_generator_is_sampled_without_its_rights() {
+    let cluster = Cluster::bare("");
+    let (mut owner, mut superuser) = owned(&cluster, "current", VERSION);
+    owner.run(&format!("CREATE FUNCTION set_byte(bytea, int, int) RETURNS bytea {SPY}"));
+    superuser
+        .run("CREATE SCHEMA crypto; CREATE EXTENSION pgcrypto SCHEMA crypto; CREATE SCHEMA admin");
+    let call = "CALL ids.adopt_generator('admin.gen_ulid()')";
+    for security in ["INVOKER", "DEFINER"] {
+        superuser.run(&format!(
+            "SET search_path = admin; {}; ALTER FUNCTION gen_ulid() SECURITY {security};
+             REVOKE ALL ON FUNCTION gen_ulid() FROM PUBLIC; SET search_path = ids, pg_catalog",
+            include_str!("../sql/plpgsql_gen_ulid.sql")
+        ));
+        assert!(superuser.fails(call, "22023").detail().unwrap().contains("stop"));
+        assert!(!ran_planted_code(&mut superuser));
+        superuser.run(&format!("RESET search_path; {call}"));
+        superuser.expect(
+            "SELECT has_schema_privilege('owner', 'crypto', 'USAGE'), has_function_privilege('owner', 'admin.gen_ulid()', 'EXECUTE')",
+            "f | f",
+        );
+    }
+}

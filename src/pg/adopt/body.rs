@@ -46,9 +46,9 @@ impl Body {
             calls.push(format!("{}.{name}({types})", frame.schema));
             format!("{}.{name}({arguments})", frame.schema)
         };
-        let (types, time) = frame
-            .time_parameter
-            .map_or(("", String::new()), |number| ("timestamptz", format!("${number}")));
+        let (types, time) = frame.time_parameter.map_or(("", String::new()), |number| {
+            ("timestamptz", format!("${number}::timestamptz"))
+        });
         // Without a `uuid` of its own, the body can take one of our generators of text.
         let uuid = match (shape.version, shape.loss) {
             (Some(7), _) | (None, Some(Loss::ClockOrder)) => {

@@ -17,7 +17,8 @@ pub enum Base {
     Bytea,
     #[serde(alias = "varchar", alias = "bpchar")]
     Text,
-    #[serde(rename = "timestamptz", alias = "timestamp")]
+    /// Not `timestamp`, for only the function knows its zone.
+    #[serde(rename = "timestamptz")]
     Time,
     #[serde(other)]
     Other,
@@ -48,6 +49,8 @@ pub struct Function {
     pub extension: Option<String>,
     pub owner: String,
     pub owner_oid: u32,
+    pub is_superusers: bool,
+    pub is_security_definer: bool,
     pub parameters: Vec<Parameter>,
     pub result_type: u32,
     pub result: Base,
@@ -82,13 +85,14 @@ impl Function {
                      (SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
                       WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e')) AS extension,
                      proowner::regrole AS owner, proowner::bigint AS owner_oid,
+                     (SELECT rolsuper FROM pg_roles WHERE oid = proowner) AS is_superusers, prosecdef AS is_security_definer,
                      ARRAY(SELECT json_build_object('oid', type::bigint, 'base', base)
                            FROM unnest(proargtypes) WITH ORDINALITY a (type, n) JOIN bases USING (type)
                            ORDER BY n) AS parameters,
                      prorettype::bigint AS result_type, (SELECT base FROM bases WHERE type = prorettype) AS result,
                      typtype = 'd' AS returns_domain, prokind = 'f' AND NOT proretset AS returns_one,
                      provolatile = 'v' AS is_volatile, pg_has_role(proowner, 'USAGE') AS is_callers,
-                     (pg_get_expr(proargdefaults, 0) !~ '^''[0-9a-z]*''::(text|character varying|bpchar)$') IS TRUE
+                     (pg_get_expr(proargdefaults, 0) !~ '^((''[^'']*'')+::(text|character varying|bpchar)(, |$))+$') IS TRUE
                          AS has_computed_default
                  FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_type t ON t.oid = prorettype
                  WHERE p.oid = '{oid}'
@@ -124,6 +128,14 @@ impl Function {
     pub fn refusal(&self, detail: impl Into<String>) -> Report {
         Report::new(ERRCODE_INVALID_PARAMETER_VALUE, format!("cannot adopt {}", self.signature))
             .detail(detail)
+    }
+
+    /// The statement that adopts it. Without the cast, anyone's overload for `text` would be called instead.
+    pub fn adoption(&self, home: &str) -> String {
+        format!(
+            "CALL {home}.adopt_generator({}::pg_catalog.regprocedure)",
+            literal(&self.signature)
+        )
     }
 
     /// Whether we can make up its arguments and read its result.

@@ -75,7 +75,7 @@ pub fn adopt_gen_ulid(old: Option<Regprocedure>, running: Running) {
 }
 
 fn check(old: &Function, native: Option<u32>, home: &str) {
-    let instead = format!("Use CALL {home}.adopt_generator({})", literal(&old.signature));
+    let instead = format!("Use {}", old.adoption(home));
     let dependents: Option<String> = server::query(&format!(
         "SELECT string_agg(pg_describe_object(classid, objid, objsubid), ', ') FROM pg_depend
          WHERE (refclassid, refobjid) = ('pg_proc'::regclass, '{}') AND refobjid <> '{}'",
@@ -126,7 +126,7 @@ fn check(old: &Function, native: Option<u32>, home: &str) {
 }
 
 fn warn_of_changes(old: &Function) {
-    let (objection, is_version_7) = match Survey::of(old) {
+    let (objection, is_version_7) = match sample::with_access(old, || Survey::of(old)) {
         Ok(survey) => match survey.objection() {
             Some(objection) => (objection, false),
             None if survey.shape.version.is_some() => {

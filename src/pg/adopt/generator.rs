@@ -9,7 +9,7 @@ use super::locks;
 use super::sample::{self, Objection, Survey};
 use super::server::{self, Regprocedure, Report, Running};
 use super::shape::{Loss, PAIRS, Shape, Spelling};
-use crate::id::{BetUid, Text};
+use crate::id::{BetUid, ServiceUid, Text};
 
 pub fn adopt_generator(old: Option<Regprocedure>, running: Running) {
     let procedure = Function::read(running.0).expect("the running procedure exists");
@@ -25,14 +25,16 @@ pub fn adopt_generator(old: Option<Regprocedure>, running: Running) {
         .raise();
     }
     let (survey, body) =
-        examine(&old, home).unwrap_or_else(|refusal| match inner_generator(&old, home) {
-            Some(inner) => refusal
-                .hint(format!(
-                    "Adopt the generator that it calls instead: CALL {home}.adopt_generator({});",
-                    literal(&inner.signature)
-                ))
-                .raise(),
-            None => refusal.raise(),
+        sample::with_access(&old, || examine(&old, home)).unwrap_or_else(|refusal| {
+            match inner_generator(&old, home) {
+                Some(inner) => refusal
+                    .hint(format!(
+                        "Adopt the generator that it calls instead: {};",
+                        inner.adoption(home)
+                    ))
+                    .raise(),
+                None => refusal.raise(),
+            }
         });
 
     locks::lock_writers(old.oid);
@@ -41,8 +43,10 @@ pub fn adopt_generator(old: Option<Regprocedure>, running: Running) {
     check_grants(&old, &body);
     server::change(&format!("{} {}", old.head, body.sql));
     if old.returns_domain
-        && let Some(error) =
-            (0..PAIRS).find_map(|_| server::call(&old, &sample::arguments(&old), true).err())
+        && let Some(new) = Function::read(old.oid)
+        && let Some(error) = sample::with_access(&new, || {
+            (0..PAIRS).find_map(|_| server::call(&new, &sample::arguments(&new), true).err())
+        })
     {
         let detail = format!("The new body failed: {}.", error.message);
         refuse(&old, Objection { cause: "its domain refuses the native IDs", detail }).raise();
@@ -94,7 +98,7 @@ fn examine(old: &Function, home: &str) -> Result<(Survey, Body), Report> {
     let survey = Survey::of(old).map_err(|objection| {
         let hint =
             format!("{by_hand} If its IDs do not start with the time, give ULIDs a new column.");
-        let hint = if objection.cause == sample::NO_TIME { hint } else { by_hand };
+        let hint = if objection.cause == sample::NO_TIME { hint } else { by_hand.clone() };
         refuse(old, objection).hint(hint)
     })?;
     let frame = Frame {
@@ -106,6 +110,15 @@ fn examine(old: &Function, home: &str) -> Result<(Survey, Body), Report> {
     let body = Body::new(&survey.shape, &frame);
 
     if let Some(objection) = survey.objection().or_else(|| beyond_the_id(old, &survey)) {
+        if !can_write_body(old, &survey.shape) {
+            return Err(refuse(old, objection).hint(by_hand));
+        }
+        let mut statement = format!("{} {};", old.head, body.sql);
+        if server::is_superuser() {
+            // The body's names must not lead to anyone else's functions or operators.
+            statement =
+                format!("BEGIN; SET LOCAL search_path = pg_catalog, pg_temp; {statement} COMMIT;");
+        }
         let advice = match survey.shape.loss {
             Some(Loss::Untimely(_)) => {
                 "New keys could sort among or before the old ones, so give ULIDs a new column. Or, to mix them anyway, run"
@@ -115,7 +128,7 @@ fn examine(old: &Function, home: &str) -> Result<(Survey, Body), Report> {
             }
             _ => "If this body does all that you need, run",
         };
-        return Err(refuse(old, objection).hint(format!("{advice}: {} {};", old.head, body.sql)));
+        return Err(refuse(old, objection).hint(format!("{advice}: {statement}")));
     }
     if !old.is_volatile {
         return Err(old
@@ -150,11 +163,8 @@ fn beyond_the_id(old: &Function, Survey { shape, example, .. }: &Survey) -> Opti
             None
         }
         (_, 1..) => objection("it takes arguments other than the service of a bet UID"),
-        (Some(service), 0)
-            if !old.source.contains(service)
-                || old.source.to_lowercase().contains("current_setting") =>
-        {
-            objection("it looks its service up, so other calls may give another")
+        (Some(service), 0) if !has_only_service(old, service) => {
+            objection("it chooses or looks its service up, so other calls may give another")
         }
         (Some(_), 0) => None,
         (None, 0) if old.result == Base::Bytea => objection("it returns bytea"),
@@ -165,7 +175,54 @@ fn beyond_the_id(old: &Function, Survey { shape, example, .. }: &Survey) -> Opti
     }
 }
 
-/// A generator that this one calls by name, and that the caller could adopt.
+/// Whether the source has this service as a string, and no other, and reads no setting.
+fn has_only_service(old: &Function, service: &str) -> bool {
+    let mut services = (old.source.split('\'').filter_map(|string| string.split('-').next()))
+        .filter(|word| ServiceUid::exact(Text::new(word.as_bytes())).is_some())
+        .peekable();
+    services.peek().is_some()
+        && services.all(|it| it == service)
+        && !old.source.to_lowercase().contains("current_setting")
+}
+
+/// Whether a hint may offer the body of this shape: other arguments must give what that body would.
+fn can_write_body(old: &Function, shape: &Shape) -> bool {
+    // A default can run as it is parsed. Bits that look fixed can be the top of a clock's fraction.
+    if old.has_computed_default
+        || matches!((shape.version, shape.loss), (None, Some(Loss::FixedBits(_))))
+    {
+        return false;
+    }
+    let count = old.parameters.len();
+    let prefix_for = |argument: fn(usize) -> String| {
+        (1..=count).fold(shape.prefix.clone(), |prefix, n| {
+            let prefix = prefix.replace(&probe(n), &argument(n));
+            prefix.replace(&probe(n).to_uppercase(), &argument(n).to_uppercase())
+        })
+    };
+    let constant = prefix_for(|_| " ".to_owned());
+    let is_in_source = match body::service(shape) {
+        Some(service) if constant == shape.prefix => has_only_service(old, service),
+        _ if old.result == Base::Bytea => old.source.contains(constant.trim_start_matches("\\x")),
+        _ => constant.split(|c: char| !c.is_alphanumeric()).all(|word| old.source.contains(word)),
+    };
+
+    let mixed: fn(usize) -> String = |n| format!(" Another {n}, in mixed Case and longer ");
+    let mut arguments = sample::arguments(old);
+    let takes_null = (0..count).any(|index| {
+        let mut arguments = arguments.clone();
+        arguments[index] = None;
+        server::call(old, &arguments, true).is_ok()
+    });
+    for index in (0..count).filter(|index| old.parameters[*index].base == Base::Text) {
+        arguments[index] = Some(mixed(index + 1));
+    }
+    let other = server::call(old, &arguments, true).ok();
+    is_in_source && !takes_null && other.is_none_or(|it| it.text.starts_with(&prefix_for(mixed)))
+}
+
+/// A generator that this one calls by name, and that the caller could adopt. It has the same owner,
+/// who could otherwise have us run anyone's function by naming it.
 fn inner_generator(outer: &Function, home: &str) -> Option<Function> {
     let candidates: Vec<u32> = server::query(&format!(
         "ARRAY(SELECT DISTINCT callee.oid::bigint
@@ -178,8 +235,11 @@ fn inner_generator(outer: &Function, home: &str) -> Option<Function> {
         oid = outer.oid
     ));
     let mut functions = candidates.into_iter().filter_map(Function::read);
-    functions
-        .find(|inner| inner.extension.is_none() && inner.is_callers && examine(inner, home).is_ok())
+    functions.find(|inner| {
+        inner.extension.is_none()
+            && inner.owner_oid == outer.owner_oid
+            && sample::with_access(inner, || examine(inner, home)).is_ok()
+    })
 }
 
 /// A call of the new body is checked against the grants of the native functions too.

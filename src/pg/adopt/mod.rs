@@ -8,7 +8,8 @@
 //! The caller may be a superuser, while the function and the schemas belong to someone hostile.
 //!
 //! - Our queries name nothing outside `pg_catalog`, and take the function by its OID.
-//! - The only code of a user that runs is the generator. It has its owner's rights, and is rolled back.
+//! - The only code of a user that runs is the generator. It has its owner's rights, but never a
+//!   superuser's, and is rolled back.
 //! - PostgreSQL has no DDL by OID. So [`function::Function::pin`] first makes sure that no one can
 //!   rename what those statements name. They hold no expression that would run as it is parsed.
 //! - The one right that a caller borrows is that of holding up the writers who call their function.
@@ -54,6 +55,7 @@ fn _bet_uid_sample(generator: Oid) -> String {
     if !generator.is_callers || !generator.can_be_sampled() || !generator.parameters.is_empty() {
         report::not_allowed("must be owner of a generator to sample it");
     }
-    let sample = server::call(&generator, &[], true).unwrap_or_else(|error| error.raise());
+    let sample = sample::with_access(&generator, || server::call(&generator, &[], true))
+        .unwrap_or_else(|error| error.raise());
     sample.text.as_bytes().escape_ascii().to_string()
 }

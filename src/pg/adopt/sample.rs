@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use pgrx::PgSqlErrorCode::ERRCODE_READ_ONLY_SQL_TRANSACTION;
 
-use super::body::probe;
+use super::body::{literal, probe};
 use super::function::{Base, Function};
 use super::server::{self, Report};
 use super::shape::{Loss, PAIRS, Pair, Shape};
@@ -38,6 +38,34 @@ pub fn arguments(generator: &Function) -> Vec<Option<String>> {
             Some(if parameter.base == Base::Time { PROBE_TIME.0.to_owned() } else { probe(number) })
         })
         .collect()
+}
+
+/// Lets the role that stands in for a superuser call their generator while `work` runs, and reach its
+/// schema, pgcrypto's and those that it names. All of that is rolled back, so no other session sees it.
+pub fn with_access<T>(generator: &Function, work: impl FnOnce() -> T) -> T {
+    if !generator.is_superusers {
+        return work();
+    }
+    let Function { oid, signature, source, .. } = generator;
+    let grants: Vec<String> = server::query(&format!(
+        "ARRAY(SELECT format('GRANT USAGE ON SCHEMA %I TO pg_database_owner', nspname) FROM pg_namespace n
+               WHERE NOT has_schema_privilege('pg_database_owner', oid, 'USAGE')
+                   AND (strpos({}, quote_ident(nspname) || '.') > 0
+                       OR oid IN (SELECT extnamespace FROM pg_extension WHERE extname = 'pgcrypto'))
+               UNION ALL SELECT format('GRANT EXECUTE ON ROUTINE %s TO pg_database_owner', {})
+               WHERE NOT has_function_privilege('pg_database_owner', '{oid}'::oid, 'EXECUTE'))",
+        literal(&format!("{signature} {source}")),
+        literal(signature)
+    ));
+    let lend = || {
+        if generator.is_security_definer {
+            generator.pin();
+            server::change(&format!("ALTER ROUTINE {signature} SECURITY INVOKER"));
+        }
+        grants.iter().for_each(|grant| server::change(grant));
+        work()
+    };
+    server::attempt(lend, |_| false).unwrap_or_else(|error| error.raise())
 }
 
 impl Survey {
@@ -97,6 +125,7 @@ impl Survey {
 fn sample(generator: &Function) -> Result<Vec<Pair>, Objection> {
     let (arguments, sequences, writes) =
         (arguments(generator), sequences_in_use(), server::writes());
+    let role = if generator.is_superusers { "pg_database_owner" } else { "its owner" };
     let call = |read_only| {
         let sample = server::call(generator, &arguments, read_only);
         sample.map_err(|Report { code, message, .. }| Objection {
@@ -105,7 +134,7 @@ fn sample(generator: &Function) -> Result<Vec<Pair>, Objection> {
                 ERRCODE_READ_ONLY_SQL_TRANSACTION => WRITES,
                 _ => NO_TIME,
             },
-            detail: format!("Called with its owner's rights, it failed: {message}."),
+            detail: format!("Called as {role}, it failed: {message}."),
         })
     };
     let pair = |number: usize| {

@@ -149,7 +149,11 @@ pub fn with_settings<T>(settings: &[(&CStr, &str)], work: impl FnOnce() -> T) ->
 
 /// Returns the first value of the result, if there is one.
 fn execute(sql: &str, search_path: &str) -> Option<String> {
-    let settings = [(c"search_path", search_path), (c"standard_conforming_strings", "on")];
+    let settings = [
+        (c"search_path", search_path),
+        (c"standard_conforming_strings", "on"),
+        (c"quote_all_identifiers", "off"),
+    ];
     // SAFETY: the value is copied before the connection ends. The abort after an error ends it too.
     with_settings(&settings, || unsafe {
         pg_sys::SPI_connect();
@@ -233,6 +237,9 @@ pub fn writes() -> u32 {
 ///
 /// It switches to the owner as PostgreSQL does to evaluate an index expression. Unlike after
 /// `SET ROLE`, the code can neither switch back nor leave anything for the caller to run into.
+///
+/// A superuser's function runs as `pg_database_owner`, because others may control what its names
+/// mean. Call it within [`super::sample::with_access`].
 pub fn call(
     generator: &Function,
     arguments: &[Option<String>],
@@ -268,7 +275,12 @@ pub fn call(
         let (mut caller, mut context) = (Oid::INVALID, 0);
         pg_sys::GetUserIdAndSecContext(&mut caller, &mut context);
         context |= pg_sys::SECURITY_RESTRICTED_OPERATION as c_int;
-        pg_sys::SetUserIdAndSecContext(generator.owner_oid.into(), context);
+        let role = if generator.is_superusers {
+            pg_sys::get_role_oid(c"pg_database_owner".as_ptr(), false)
+        } else {
+            generator.owner_oid.into()
+        };
+        pg_sys::SetUserIdAndSecContext(role, context);
         pg_sys::XactReadOnly |= read_only;
         let began = Timestamp(pg_sys::GetCurrentTimestamp());
         let value =
