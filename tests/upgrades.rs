@@ -167,3 +167,20 @@ fn the_frozen_scripts_are_current() {
         "run make freeze"
     );
 }
+
+#[test]
+fn the_changelogs_statement_repairs_an_overwritten_uuidv7() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    if db.major() < 18 {
+        return skip("the repair of uuidv7(), which came with PostgreSQL 18");
+    }
+    let definition = "SELECT pg_get_functiondef('pg_catalog.uuidv7()'::regprocedure)";
+    let original = db.run(definition);
+    db.run("CREATE OR REPLACE FUNCTION pg_catalog.uuidv7() RETURNS uuid PARALLEL SAFE RETURN gen_ulid_v7()");
+    let changelog = read("CHANGELOG.md");
+    db.run(
+        changelog.split('`').find(|code| code.contains("FUNCTION pg_catalog.uuidv7()")).unwrap(),
+    );
+    db.expect(&format!("DROP EXTENSION bet_uid; {definition}"), &original);
+}

@@ -230,6 +230,20 @@ fn a_better_way_than_the_key_is_kept() {
 }
 
 #[test]
+fn a_leading_column_may_be_new_to_the_statistics_or_come_from_a_join() {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0\nautovacuum = off");
+    let db = &mut cluster.connect();
+    fill(db, "bet_uid", "; ALTER TABLE t ADD PRIMARY KEY (engine, id)");
+    db.run("INSERT INTO t SELECT id, 9, n FROM t WHERE engine = 0; CREATE TABLE u AS SELECT 1 AS wanted, since FROM w; ANALYZE u");
+    let one = format!("bet_uid_service(id) = '{SERVICE}'");
+    db.expect_plan(
+        &format!("SELECT * FROM t WHERE engine = 9 AND {one} AND bet_uid_time(id) > {HOUR_AGO}"),
+        "_bet_uid_key",
+    );
+    uses_the_key(db, "SELECT * FROM u JOIN t ON engine = wanted AND bet_uid_time(id) > since");
+}
+
+#[test]
 fn on_conflict_finds_an_index_whose_predicate_is_within() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();

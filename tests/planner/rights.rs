@@ -69,6 +69,10 @@ fn a_policy_on_the_service_uses_the_key_and_still_runs_first() {
     db.notices();
     for from in ["t", "barred"] {
         uses_the_key(&mut db, &format!("SELECT * FROM {from} WHERE {RECENT}"));
+        uses_the_key(
+            &mut db,
+            &format!("SELECT count(*) FROM {from} WHERE {RECENT} GROUP BY ROLLUP (engine)"),
+        );
         for plans in ["", "SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off;"] {
             db.run(&format!("{plans} SELECT count(*) FROM {from} WHERE leak(id) AND {RECENT}"));
             let seen = db.notices();
@@ -107,6 +111,27 @@ fn a_function_in_a_row_comparison_sees_no_hidden_row() {
     db.run("SET work_mem = 64; SET enable_seqscan = off; SET enable_indexscan = off");
     db.expect(&format!("SELECT count(*) FROM t WHERE {page} OR ulid_time(id) < '2020-01-01'"), "1");
     assert!(db.notices().iter().all(|seen| seen.message() == "0"));
+}
+
+#[test]
+fn a_row_that_becomes_hidden_while_we_wait_for_it_is_shown_to_no_function() {
+    let (cluster, mut db) = guarded("bet_uid", "engine >= 0");
+    let writer = &mut cluster.connect();
+    let time = writer
+        .run("GRANT UPDATE ON t TO app; SELECT quote_literal(bet_uid_time(id)) FROM t WHERE n = 5");
+    let query = format!(
+        "SELECT n FROM t WHERE (bet_uid_time(id), leak(engine::text)) >= ({time}, true) AND bet_uid_time(id) <= {time} FOR UPDATE"
+    );
+    db.expect_plan(&query, "BetUidScan");
+    db.notices();
+    writer.run("BEGIN; UPDATE t SET engine = -1 WHERE n = 5");
+    std::thread::scope(|scope| {
+        scope.spawn(|| db.expect(&query, ""));
+        writer.wait_for("SELECT NOT bool_and(granted) FROM pg_locks");
+        writer.run("COMMIT");
+    });
+    let seen = db.notices();
+    assert!(!seen.is_empty() && seen.iter().all(|it| it.message() == "2"));
 }
 
 #[test]

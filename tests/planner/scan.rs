@@ -57,6 +57,20 @@ fn it_gives_system_columns_and_runs_subplans_and_compiled_filters() {
 }
 
 #[test]
+fn a_leading_column_may_come_from_a_sub_select_beside_a_volatile_one() {
+    let (_cluster, mut db) = bets("");
+    db.run("ALTER TABLE t DROP CONSTRAINT t_pkey; CREATE INDEX ON t (engine, id DESC)");
+    let join = "SELECT n FROM w JOIN t ON engine = (SELECT length(service) - 16) AND bet_uid_time(id) = date_trunc('milliseconds', since)";
+    assert_eq!(
+        scanned(
+            &mut db,
+            &format!("SELECT n FROM ({join} OFFSET 0) a, (SELECT (SELECT random()) OFFSET 0) z")
+        ),
+        "60"
+    );
+}
+
+#[test]
 fn a_plain_cursor_moves_back_and_changes_its_current_row() {
     let (_cluster, mut db) = bets("work_mem = 64");
     db.expect_plan(&format!("DECLARE c CURSOR FOR {NEWEST}"), "BetUidScan");

@@ -13,10 +13,9 @@ use crate::id::Ulid;
 pub fn leakproof_form<'p>(query: &Query<'p>, call: Expr<'p>) -> Option<Expr<'p>> {
     let Call { function, arguments, collation } = query.ours(call)?;
     let key = Key::of(arguments[0]).filter(|key| query.is_security_barrier(key.table))?;
-    // Grouping sets need every mention of an expression to be spelt alike.
     if !setting::is_on()
         || !query.is_simplifying_itself()
-        || query.has_grouping_sets()
+        || query.has_grouping_sets_and_sub_selects()
         || !query.may_call(function)
     {
         return None;

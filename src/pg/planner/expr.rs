@@ -1,5 +1,6 @@
 //! Expressions: taking them apart, and making new ones.
 
+use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use pgrx::pg_sys::{self, CoercionForm, List, NodeTag, Oid};
@@ -215,10 +216,23 @@ impl<'p> Expr<'p> {
         unsafe { pg_sys::contain_volatile_functions(self.0) }
     }
 
-    /// Whether it has a sub-select that runs again for each row.
-    pub fn has_subplan(self) -> bool {
+    /// The greatest number among its sub-selects that run again for each row, or 0 if it has none.
+    pub fn last_subplan(self) -> usize {
+        #[pgrx::pg_guard]
+        unsafe extern "C-unwind" fn visit(node: *mut pg_sys::Node, last: *mut c_void) -> bool {
+            // SAFETY: the tag is checked first, and `last` is the number below.
+            unsafe {
+                if pgrx::is_a(node, NodeTag::T_SubPlan) {
+                    let last = &mut *last.cast::<i32>();
+                    *last = (*node.cast::<pg_sys::SubPlan>()).plan_id.max(*last);
+                }
+                pg_sys::expression_tree_walker(node, Some(visit), last)
+            }
+        }
+        let mut last = 0_i32;
         // SAFETY: this only walks the tree.
-        unsafe { pg_sys::contain_subplans(self.0) }
+        unsafe { visit(self.0, (&raw mut last).cast()) };
+        last as usize
     }
 
     /// Of an expression in a search.

@@ -2,9 +2,9 @@
 
 use std::ptr::null_mut;
 
+use pgrx::PgBox;
 use pgrx::pg_sys::ScanDirection::{BackwardScanDirection, ForwardScanDirection};
 use pgrx::pg_sys::{self, IndexOptInfo, IndexPath, List, NodeTag, Oid, Path};
-use pgrx::{PgBox, is_a};
 
 use super::expr::Expr;
 use super::table::{Clause, Outer, Table};
@@ -58,20 +58,6 @@ impl<'p> Table<'p> {
                 && (info.indpred.is_null() || info.predOK)
         };
         all.filter(is_usable).map(|info| Index { table: self, info }).collect()
-    }
-
-    /// Whether the planner has found a way to the one row that the query wants.
-    pub fn is_looked_up(self) -> bool {
-        // SAFETY: the list holds paths, and the tag is checked before one is read as an index's.
-        unsafe {
-            items::<IndexPath>((*self.rel).pathlist).into_iter().any(|path| {
-                is_a(path.cast(), NodeTag::T_IndexPath)
-                    && (*path).path.param_info.is_null()
-                    && (*(*path).indexinfo).unique
-                    && !(*path).indexclauses.is_null()
-                    && (*path).indexselectivity * self.tuples() < 1.5
-            })
-        }
     }
 
     fn pathkeys(self) -> Vec<*mut pg_sys::PathKey> {
@@ -134,6 +120,10 @@ impl<'p> Table<'p> {
 impl<'p> Index<'p> {
     pub fn oid(self) -> Oid {
         self.info.indexoid
+    }
+
+    pub fn is_unique(self) -> bool {
+        self.info.unique
     }
 
     pub fn pages(self) -> f64 {

@@ -65,6 +65,10 @@ impl<'p> Plain<'p> {
         found
     }
 
+    pub fn fixes(&self, position: usize) -> bool {
+        self.position == position && self.is_equality
+    }
+
     pub fn index_clause(self, index: Index<'p>) -> IndexClause<'p> {
         let comparison =
             if self.is_list { self.clause } else { index.table.clause(self.operation.to_expr()) };
@@ -125,8 +129,7 @@ impl<'p> Match<'p> {
 
     /// An equality for each column before the key, if the query has one for each.
     pub fn prefix(&self) -> Option<Vec<Plain<'p>>> {
-        let fixing =
-            |position| self.plain.iter().find(|it| it.position == position && it.is_equality);
+        let fixing = |position| self.plain.iter().find(|it| it.fixes(position));
         (0..self.position).map(|position| fixing(position).copied()).collect()
     }
 

@@ -6,7 +6,7 @@ use super::index::{Bitmap, Index, IndexClause};
 use super::matching::{Match, Plain, is_same_column};
 use super::recognise::{self, Key};
 use super::restrictions::{Estimator, Restrictions};
-use super::table::{Outer, Table};
+use super::table::{Clause, Outer, Table};
 use super::{cost, custom, prune};
 use crate::search::Source;
 
@@ -23,15 +23,16 @@ pub fn offer(table: Table) {
     }
     let filters = table.filters();
     let is_current_of = filters.iter().any(|it| matches!(it.expr().shape(), Shape::CurrentOf));
-    if !table.is_plain() || is_current_of || table.is_looked_up() {
+    if !table.is_plain() || is_current_of || is_looked_up(table, &filters) {
         return;
     }
 
     let estimator = Estimator::new(table);
     let filters = Restrictions::read(table, &filters, Source::Query);
-    for outer in outers(table) {
+    let leading = Leading::of(table);
+    for outer in outers(table, &leading) {
         let joins = Restrictions::read(table, &table.joins_with(outer), Source::Join);
-        if outer != table.least_outer() && is_better_hashed(&joins) {
+        if outer != table.least_outer() && is_better_hashed(&joins, &leading) {
             continue;
         }
         let all = filters.and(&joins);
@@ -52,27 +53,51 @@ pub fn offer(table: Table) {
     }
 }
 
+/// Whether the filters name one entry of a unique index. We could not do better, and plan nothing.
+fn is_looked_up<'p>(table: Table<'p>, filters: &[Clause<'p>]) -> bool {
+    table.btrees().into_iter().filter(|index| index.is_unique()).any(|index| {
+        let plain = Plain::all(index, filters);
+        (0..index.columns().len()).all(|position| plain.iter().any(|it| it.fixes(position)))
+    })
+}
+
+/// The columns that stand before a key in some index.
+struct Leading<'p>(Vec<Expr<'p>>);
+
+impl<'p> Leading<'p> {
+    fn of(table: Table<'p>) -> Self {
+        let mut leading = Vec::new();
+        for columns in table.btrees().into_iter().map(|index| index.columns()) {
+            let last_key = columns.iter().rposition(|(column, _)| Key::of(*column).is_some());
+            leading.extend(columns[..last_key.unwrap_or(0)].iter().map(|(column, _)| *column));
+        }
+        Self(leading)
+    }
+
+    fn has(&self, expr: Expr<'p>) -> bool {
+        self.0.iter().any(|&column| is_same_column(expr, column))
+    }
+
+    fn is_tested_by(&self, clause: Clause<'p>) -> bool {
+        matches!(clause.expr().shape(), Shape::Operator(it) if self.has(it.left) || self.has(it.right))
+    }
+}
+
 /// An open period from another table may hold most of this one, and would be read once for each row
-/// there. That is too great a risk where an equality lets a hash join read it only once.
-fn is_better_hashed(joins: &Restrictions) -> bool {
+/// there. That is too great a risk where an equality that no such scan uses lets a hash join read it once.
+fn is_better_hashed<'p>(joins: &Restrictions<'p>, leading: &Leading<'p>) -> bool {
     let search = search_of(joins.ours.iter().map(|it| &it.condition));
-    search.is_open_period() && joins.others.iter().any(|join| join.is_equijoin())
+    search.is_open_period()
+        && joins.others.iter().any(|&join| join.is_equijoin() && !leading.is_tested_by(join))
 }
 
 /// The sets of other tables whose values could steer one of our scans, starting with the least.
-fn outers<'p>(table: Table<'p>) -> Vec<Outer<'p>> {
-    let mut leading = Vec::new();
-    for columns in table.btrees().into_iter().map(|index| index.columns()) {
-        let last_key = columns.iter().rposition(|(column, _)| Key::of(*column).is_some());
-        leading.extend(columns[..last_key.unwrap_or(0)].iter().map(|(column, _)| *column));
-    }
-    let is_leading = |expr: Expr<'p>| leading.iter().any(|&column| is_same_column(expr, column));
+fn outers<'p>(table: Table<'p>, leading: &Leading<'p>) -> Vec<Outer<'p>> {
     let joins =
-        table.joins(&|side| is_leading(side) || recognise::decoder(table.query, side).is_some());
-
+        table.joins(&|side| leading.has(side) || recognise::decoder(table.query, side).is_some());
     let mut outers = vec![table.least_outer()];
     for join in joins {
-        let is_useful = matches!(join.expr().shape(), Shape::Operator(it) if is_leading(it.left) || is_leading(it.right))
+        let is_useful = leading.is_tested_by(join)
             || Restrictions::read(table, &[join], Source::Join).has_ours();
         for known in outers.clone().into_iter().filter(|_| is_useful) {
             let both = known.union(table.outer_for(join));

@@ -71,7 +71,7 @@ fn safe_bounds<'p>(
     if with_default.iter().any(|level| level.partition_columns() > 1) {
         return Vec::new();
     }
-    let is_fixed = |expr| table.is_fixed(expr) && !expr.has_subplan();
+    let is_fixed = |expr| table.is_fixed(expr) && expr.last_subplan() == 0;
     let reader = Reader { query: table.query, table: table.number(), is_fixed: &is_fixed };
     let mut conditions: Vec<_> = conditions.iter().filter_map(|&it| reader.condition(it)).collect();
     conditions.retain(|it| it.is_range_in(it.key.column.collation()));

@@ -243,29 +243,31 @@ impl<'p> Query<'p> {
             .is_some_and(|it| it.rtekind == RTEKind::RTE_SUBQUERY && it.security_barrier)
     }
 
-    /// The sub-selects that are planned so far, at any level.
-    fn planned(&self) -> impl Iterator<Item = &'p PlannerInfo> {
+    /// The sub-selects that are planned so far, at any level, up to this number.
+    fn planned(&self, last: usize) -> impl Iterator<Item = &'p PlannerInfo> {
         // SAFETY: the list holds a root, or null, for each.
         unsafe {
             items::<PlannerInfo>((*(*self.root).glob).subroots)
                 .into_iter()
+                .take(last)
                 .filter_map(|it| it.as_ref())
         }
     }
 
-    /// Whether the expression gives the same value however often it runs.
+    /// Whether the expression gives the same value however often it runs. Any sub-select inside one of
+    /// its own was planned before that one.
     pub fn is_repeatable(&self, expr: Expr<'p>) -> bool {
         // SAFETY: this only walks the tree.
         let is_volatile =
             |root: &PlannerInfo| unsafe { pg_sys::contain_volatile_functions(root.parse.cast()) };
-        !(expr.is_volatile() || expr.has_subplan() && self.planned().any(is_volatile))
+        !expr.is_volatile() && !self.planned(expr.last_subplan()).any(is_volatile)
     }
 
     /// Whether the expression that is being simplified is surely this level's own. PostgreSQL also
     /// passes this level's root with a table's constraints, once it has made the relations, and with
     /// the condition of an EXISTS, once it has planned that with an empty target list.
     pub fn is_simplifying_itself(&self) -> bool {
-        let mut below = self.planned().filter(|it| it.parent_root == self.root);
+        let mut below = self.planned(usize::MAX).filter(|it| it.parent_root == self.root);
         // SAFETY: each root is live and has a query.
         unsafe {
             (*self.root).simple_rel_array.is_null()
@@ -273,8 +275,11 @@ impl<'p> Query<'p> {
         }
     }
 
-    pub fn has_grouping_sets(&self) -> bool {
+    /// Grouping sets need every mention of an expression to be spelt alike, and an EXISTS may be planned
+    /// between two of them.
+    pub fn has_grouping_sets_and_sub_selects(&self) -> bool {
         // SAFETY: the root has a query.
-        unsafe { !(*(*self.root).parse).groupingSets.is_null() }
+        let query = unsafe { &*(*self.root).parse };
+        !query.groupingSets.is_null() && query.hasSubLinks
     }
 }
