@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[test]
-fn a_hypertable_has_the_id_alone_as_its_key() {
+fn a_hypertable_takes_version_7_but_no_bet_uids() {
     let Some(bin) = std::env::var_os("BET_UID_TIMESCALE_BIN") else {
         return skip("TimescaleDB is missing");
     };
@@ -12,35 +12,33 @@ fn a_hypertable_has_the_id_alone_as_its_key() {
     let db = &mut cluster.connect();
     db.run("CREATE EXTENSION timescaledb");
     db.run("CREATE EXTENSION bet_uid");
-    let page = Page::read("docs/retention.md");
-    let recipe = page.blocks("sql timescaledb.sql")[0];
-    db.run(recipe);
-
-    db.run(&format!(
-        "INSERT INTO wagers VALUES ('{BET}');
-         INSERT INTO wagers SELECT gen_bet_uid(lpad((n % 3)::text, 16, '0'), '2026-05-10Z'::timestamptz + n * interval '1 min')
-         FROM generate_series(0, 14399) n; ANALYZE wagers"
-    ));
-    db.fails(&format!("INSERT INTO wagers VALUES ('{BET}')"), "23505");
-    db.fails(&format!("INSERT INTO wagers VALUES (upper('{BET}'))"), "23514");
-    db.expect("SELECT count(*) FROM show_chunks('wagers')", "10");
-    let hour = "SELECT count(*) FROM wagers
-                WHERE bet_uid_time(id) >= '2026-05-16 13:00Z' AND bet_uid_time(id) < '2026-05-16 14:00Z'";
-    db.expect(hour, "61");
-    let plan = db.expect_plan(hour, " on _hyper_");
-    assert!(!plan.contains("Append"), "{plan}");
-    db.run("SELECT drop_chunks('wagers', older_than => '2026-05-16Z'::timestamptz)");
-    db.expect(
-        "SELECT count(*), min(bet_uid_time(id)) FROM wagers",
-        "5761 | 2026-05-16 00:00:00+00",
-    );
-
-    // What the page says that TimescaleDB refuses.
-    let domain = recipe.replace("wagers", "others").replace("id text", "id bet_uid");
-    db.fails(&domain, "42P13");
-    db.run("CREATE TABLE clicks (id uuid PRIMARY KEY)");
-    db.fails("SELECT create_hypertable('clicks', by_range('id', interval '1 day', partition_func => 'ulid_time'))", "42725");
-    db.run("SELECT create_hypertable('clicks', by_range('id', interval '1 day'))");
-    db.run("INSERT INTO clicks VALUES (gen_ulid_v7())");
+    db.run(Page::read("docs/retention.md").blocks("sql timescaledb.sql")[0]);
+    db.run("INSERT INTO clicks SELECT gen_ulid_v7('2026-05-10Z'::timestamptz + n * interval '1 min') FROM generate_series(0, 14399) n; ANALYZE clicks");
+    db.expect("SELECT count(*) FROM show_chunks('clicks')", "10");
     db.fails(&format!("INSERT INTO clicks VALUES ('{UUID}')"), "0A000");
+    // A new connection loads TimescaleDB first.
+    for db in [&mut *db, &mut cluster.connect()] {
+        for hour in [
+            "ulid_time(id) >= '2026-05-16 13:00Z' AND ulid_time(id) < '2026-05-16 14:00Z'",
+            "ulid_within(id, '[2026-05-16 13:00Z, 2026-05-16 14:00Z)')",
+        ] {
+            let query = format!("SELECT count(*) FROM clicks WHERE {hour}");
+            db.expect_plan(&query, "Index Cond");
+            db.expect(&query, "60");
+        }
+        db.expect("SELECT max(ulid_time(id)) FROM clicks", "2026-05-19 23:59:00+00");
+    }
+
+    // What the page warns of.
+    db.run(
+        "CREATE TABLE bets AS SELECT gen_bet_uid(lpad((n % 3)::text, 16, '0'), ulid_time(id))::text AS id
+             FROM (SELECT id, row_number() OVER () AS n FROM clicks) numbered;
+         CREATE TABLE wagers (id text PRIMARY KEY CHECK (is_bet_uid(id)));
+         SELECT create_hypertable('wagers', by_range('id', interval '1 day', partition_func => 'bet_uid_time'));
+         INSERT INTO wagers TABLE bets",
+    );
+    let later = "WHERE id > bet_uid_min('0000000000000001', '2026-05-15Z')::text";
+    let [right, found] =
+        ["bets", "wagers"].map(|table| db.number(&format!("SELECT count(*) FROM {table} {later}")));
+    assert_ne!(found, right, "TimescaleDB no longer needs the warning");
 }
