@@ -91,8 +91,13 @@ pub fn encode(number: u128, pairs: &Pairs) -> [u8; 26] {
 /// The number that checked digits spell.
 #[inline(always)]
 pub fn decode(digits: &[u8]) -> u128 {
-    let value = |digit: &u8| u128::from(VALUES[usize::from(*digit)]);
-    digits.iter().fold(0, |number, digit| number << 5 | value(digit))
+    // Twelve digits fit in a machine word, and the words do not wait for each other.
+    let word = |digits: &[u8]| {
+        digits.iter().fold(0, |word, &digit| word << 5 | u64::from(VALUES[usize::from(digit)]))
+    };
+    digits
+        .chunks(12)
+        .fold(0, |number, digits| number << (5 * digits.len()) | u128::from(word(digits)))
 }
 
 #[cfg(test)]

@@ -69,17 +69,19 @@ pub struct Ranges {
     first: u128,
     pub last: u128,
     descending: bool,
+    /// The service of the last key and its number, which the next key mostly shares.
+    latest: (ServiceUid, u128),
 }
 
 impl Ranges {
     pub fn new(search: &Search<Value>, descending: bool) -> Self {
         let (Ulid(first), Ulid(last)) = search.ulids();
-        let services = search.services();
+        let (services, latest) = (search.services(), (ServiceUid::from_number(0), 0));
         if !descending {
-            return Self { services, first, last, descending };
+            return Self { services, first, last, descending, latest };
         }
         let turn = |list: Vec<u128>| list.iter().rev().map(|it| ServiceUid::LAST - it).collect();
-        Self { services: services.map(turn), first: !last, last: !first, descending }
+        Self { services: services.map(turn), first: !last, last: !first, descending, latest }
     }
 
     #[inline]
@@ -91,9 +93,12 @@ impl Ranges {
         }
     }
 
-    #[inline]
-    pub fn position(&self, key: BetUid) -> Position {
-        self.turned(Position { service: key.service().number(), ulid: key.ulid().0 })
+    #[inline(always)]
+    pub fn position(&mut self, key: BetUid) -> Position {
+        if self.latest.0 != key.service() {
+            self.latest = (key.service(), key.service().number());
+        }
+        self.turned(Position { service: self.latest.1, ulid: key.ulid().0 })
     }
 
     pub fn key(&self, position: Position) -> BetUid {

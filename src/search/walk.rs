@@ -66,7 +66,7 @@ impl Walk {
     }
 
     /// The next wanted entry.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, index: &mut impl Index) -> Option<Entry> {
         if self.last_jump.is_none() {
             self.jump(index, self.target?);
@@ -96,7 +96,7 @@ impl Walk {
     }
 
     /// The next entry with a key, wanted or not.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, index: &mut impl Index) -> Option<Entry> {
         if let Some(entry) = self.put_back.take() {
             return Some(entry);

@@ -139,6 +139,30 @@ impl Btree {
         }
     }
 
+    /// The key of the current entry. This is `index_getattr`.
+    ///
+    /// # Safety
+    ///
+    /// The scan is at an entry.
+    #[inline(always)]
+    unsafe fn key(&mut self) -> Option<Datum> {
+        let position = self.keys.len() - 1;
+        // SAFETY: without NULLs, the first column follows the header. There is room for all the columns.
+        unsafe {
+            let (entry, columns) = ((*self.scan).xs_itup, (*self.scan).xs_itupdesc);
+            if position == 0 && u32::from((*entry).t_info) & pg_sys::INDEX_NULL_MASK == 0 {
+                return Some(entry.add(1).into());
+            }
+            pg_sys::index_deform_tuple(
+                entry,
+                columns,
+                self.values.as_mut_ptr(),
+                self.nulls.as_mut_ptr(),
+            );
+        }
+        (!self.nulls[position]).then_some(self.values[position])
+    }
+
     /// Puts the version of the row that the query sees into the node's slot.
     #[inline]
     pub fn fetch(&mut self, row: Row) -> Fetched {
@@ -185,25 +209,15 @@ impl Index for Btree {
         self.restart(self.null_key);
     }
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<(Option<BetUid>, Row)> {
         pgrx::check_for_interrupts!();
-        let position = self.keys.len() - 1;
-        // SAFETY: the entry lasts until the next call, there is room for its columns, and the key is text.
+        // SAFETY: the scan gives its entries, and the key is text.
         unsafe {
-            let row = Row(item_pointer_to_u64(
-                *pg_sys::index_getnext_tid(self.scan, self.direction).as_ref()?,
-            ));
-            let (entry, columns) = ((*self.scan).xs_itup, (*self.scan).xs_itupdesc);
-            pg_sys::index_deform_tuple(
-                entry,
-                columns,
-                self.values.as_mut_ptr(),
-                self.nulls.as_mut_ptr(),
-            );
+            let place = pg_sys::index_getnext_tid(self.scan, self.direction).as_ref()?;
             Some((
-                if self.nulls[position] { None } else { values::bet_uid(self.values[position]) },
-                row,
+                self.key().and_then(|key| values::bet_uid(key)),
+                Row(item_pointer_to_u64(*place)),
             ))
         }
     }

@@ -14,7 +14,7 @@ use super::{ANSWERED, NAME, Plan, USED, unpack, value};
 use crate::pg::compat;
 use crate::pg::list::items;
 use crate::pg::process::ProcessLocal;
-use crate::search::{Row, Scan, Sequence};
+use crate::search::{Scan, Sequence};
 
 #[repr(C)]
 struct Node {
@@ -125,10 +125,17 @@ unsafe extern "C-unwind" fn begin(
     }
 }
 
-#[pg_guard]
 unsafe extern "C-unwind" fn execute(node: *mut CustomScanState) -> *mut TupleTableSlot {
-    // SAFETY: the node is a scan that has begun.
-    unsafe { pg_sys::ExecScan(node.cast(), Some(next_row), Some(recheck)) }
+    // This runs for each row, so it goes without pgrx's guard.
+    unsafe extern "C-unwind" {
+        fn ExecScan(
+            node: *mut ScanState,
+            next: pg_sys::ExecScanAccessMtd,
+            recheck: pg_sys::ExecScanRecheckMtd,
+        ) -> *mut TupleTableSlot;
+    }
+    // SAFETY: the node is a scan that has begun. This frame holds nothing for an error to skip.
+    unsafe { ExecScan(node.cast(), Some(next_row), Some(recheck)) }
 }
 
 impl State {
@@ -161,7 +168,7 @@ impl State {
 
     /// Puts the next row that the query sees into the node's slot.
     #[inline]
-    fn advance(&mut self, forward: bool) -> Option<Row> {
+    fn advance(&mut self, forward: bool) -> Option<()> {
         let (scan, btree) = (self.scan.as_mut()?, self.btree.as_mut()?);
         loop {
             pgrx::check_for_interrupts!();
@@ -170,7 +177,7 @@ impl State {
                 None => scan.next(btree)?,
             };
             match btree.fetch(row) {
-                Fetched::Visible => return Some(row),
+                Fetched::Visible => return Some(()),
                 Fetched::Hidden => {}
                 Fetched::Dead => scan.found_dead(btree),
             }

@@ -22,7 +22,7 @@ pub unsafe fn ulid(id: Datum) -> Ulid {
 /// # Safety
 ///
 /// `id` is some kind of text.
-#[inline]
+#[inline(always)]
 pub unsafe fn bet_uid(id: Datum) -> Option<BetUid> {
     // SAFETY: the caller's promise.
     BetUid::exact(Text::new(unpadded(LongText(unsafe { datum::whole(id) })).0))
