@@ -62,8 +62,8 @@ pub fn across_services(work: &Work, sizes: &Sizes, prices: &Prices) -> Cost {
         (sizes.tuples.max(2.0).log2() + (sizes.index_height + 1.0) * LEVEL) * prices.operator;
     // Small services are stepped over, so finding them never costs more than reading the slice.
     let services = (2.0 * descent * work.services + visits(work.services, sizes.index_pages))
-        .min(entries(work.slice));
-    let in_order = (part * sizes.table_pages).ceil() * prices.next_page;
+        .min(entries(work.slice) + visits(1.0, sizes.index_pages));
+    let in_order = prices.random_page + (part * sizes.table_pages).floor() * prices.next_page;
     let scattered = visits(rows, sizes.table_pages);
     let table = scattered + TIME_ORDER * (in_order.min(scattered) - scattered);
     let total = descent + services + entries(part) + table + rows * prices.row;

@@ -12,6 +12,10 @@ use crate::pg::collation::Collation;
 use crate::pg::compat;
 use crate::pg::list::{items, list};
 
+/// In operator calls. Where an index's other columns seem to leave one row, as for a value that is
+/// newer than the statistics, the planner's scan without our bounds would win by the cost of computing them.
+const TIE_BREAK: f64 = 20.0;
+
 #[derive(Clone, Copy)]
 pub struct Index<'p> {
     pub table: Table<'p>,
@@ -228,7 +232,11 @@ impl<'p> Index<'p> {
         let kind = Kind { sort_keys, backward, index_only: self.covers_query(), partial: false };
         // SAFETY: the paths are of this table. One that is not worth a worker must not be added.
         unsafe {
-            pg_sys::add_path(self.table.rel, self.path(clauses, outer, kind).cast());
+            let path = &mut (*self.path(clauses, outer, kind)).path;
+            let credit = (TIE_BREAK * pg_sys::cpu_operator_cost).min(path.startup_cost);
+            (path.startup_cost, path.total_cost) =
+                (path.startup_cost - credit, path.total_cost - credit);
+            pg_sys::add_path(self.table.rel, path);
             if self.table.may_run_in_parallel(outer) {
                 let partial = self.path(clauses, outer, Kind { partial: true, ..kind });
                 if (*partial).path.parallel_workers > 0 {
