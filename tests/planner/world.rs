@@ -43,8 +43,6 @@ const CUT: i64 = ANCHORS[7];
 /// What every world needs.
 pub const HELPERS: &str = "
     CREATE SCHEMA helpers; GRANT USAGE ON SCHEMA helpers TO PUBLIC; SET search_path = helpers;
-    CREATE FUNCTION at(micros bigint) RETURNS timestamptz IMMUTABLE PARALLEL SAFE RETURN timezone('UTC',
-        date '1970-01-01' + (micros / 86400000000)::int + micros % 86400000000 * interval '1 us');
     CREATE FUNCTION stable(anyelement) RETURNS anyelement STABLE PARALLEL SAFE LANGUAGE plpgsql AS 'BEGIN RETURN $1; END';
     CREATE FUNCTION probe(visible boolean) RETURNS boolean STABLE PARALLEL SAFE COST 0.001 LANGUAGE plpgsql
         AS 'BEGIN ASSERT visible, ''a condition ran on a hidden row''; RETURN true; END';
@@ -62,6 +60,19 @@ pub fn for_oracle(sql: &str) -> String {
         ("ulid_within(t.id,", "plain_within(t.service, t.at, '',"),
     ];
     spellings.iter().fold(sql.into(), |sql, (ours, plain)| sql.replace(ours, plain))
+}
+
+/// From Unix microseconds. A Julian day spares us the calendar.
+fn timestamptz(micros: i64) -> String {
+    let (day, time) =
+        (micros.div_euclid(86_400_000_000) + 2_440_588, micros.rem_euclid(86_400_000_000));
+    let (seconds, fraction) = (time / 1_000_000, time % 1_000_000);
+    format!(
+        "timestamptz 'J{day} {}:{:02}:{:02}.{fraction:06} UTC'",
+        seconds / 3600,
+        seconds / 60 % 60,
+        seconds % 60
+    )
 }
 
 pub fn uuid(ms: i64, tail: u128) -> String {
@@ -172,7 +183,7 @@ impl World {
 
         world.policy = match dice.below(if bets { 4 } else { 2 }) {
             0 => "t.n % 3 > 0".into(),
-            1 => format!("{} >= at({CUT}000)", world.time()),
+            1 => format!("{} >= {}", world.time(), timestamptz(CUT * 1000)),
             2 => format!("bet_uid_service(t.id) = stable('{}'::text)", SERVICES[0]),
             _ => format!(
                 "bet_uid_service(t.id) = ANY (stable('{{{},NULL,{},x}}'::text[]))",
@@ -301,7 +312,8 @@ impl World {
             } else {
                 rows.push(format!("({start}, '{id}')"));
                 plain_rows.push(format!(
-                    "({start}, '{id}', helpers.at({ms}000), '{service}', '{}')",
+                    "({start}, '{id}', {}, '{service}', '{}')",
+                    timestamptz(ms * 1000),
                     uuid(ms, tail)
                 ));
             }
@@ -340,7 +352,7 @@ impl World {
             return format!("{}::timestamptz", dice.pick(&far));
         }
         let offset = dice.pick(&[0, 0, 0, -1000, -1, 1, 500, 999, 1000, 2000]);
-        format!("at({})", dice.pick(&ANCHORS[..self.anchors]) * 1000 + offset)
+        timestamptz(dice.pick(&ANCHORS[..self.anchors]) * 1000 + offset)
     }
 }
 

@@ -172,13 +172,10 @@ impl<'p> Table<'p> {
     /// Whether the expression has one value for the whole scan.
     pub fn is_fixed(self, expr: Expr<'p>) -> bool {
         // SAFETY: this only walks the tree.
-        self.query.is_repeatable(expr)
-            && unsafe {
-                !pg_sys::bms_overlap(
-                    pg_sys::pull_varnos(self.query.root, expr.raw()),
-                    (*self.rel).relids,
-                )
-            }
+        let tables = unsafe { pg_sys::pull_varnos(self.query.root, expr.raw()) };
+        // SAFETY: both are sets.
+        let has_own_column = unsafe { pg_sys::bms_overlap(tables, (*self.rel).relids) };
+        !has_own_column && self.query.is_repeatable(expr)
     }
 
     /// Whether row security lets the clause run before all the others.
