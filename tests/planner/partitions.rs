@@ -98,6 +98,22 @@ fn a_test_for_not_null_loses_no_default_partition() {
 }
 
 #[test]
+fn min_and_max_lose_no_default_partition_where_the_time_is_the_partition_key() {
+    let cluster = Cluster::with("enable_seqscan = off");
+    let db = &mut cluster.connect();
+    let layout = "PARTITION BY RANGE (@); CREATE TABLE rest PARTITION OF t DEFAULT; CREATE INDEX ON t (id);
+        CREATE TABLE recent PARTITION OF t FOR VALUES FROM (now() - interval '9 days') TO (now() - interval '1 day')";
+    for (column, time) in [("uuid", "ulid_time(id)"), ("bet_uid", "bet_uid_time(id)")] {
+        fill(db, column, &layout.replace('@', time));
+        db.run(&format!("CREATE TEMP TABLE IF NOT EXISTS p (at timestamptz); TRUNCATE p; INSERT INTO p SELECT {time} FROM t WHERE n = 7"));
+        let wanted = format!("{time} = at OR {time} > now() - interval '2 days' AND n = -1");
+        db.expect(&format!("SET cpu_tuple_cost = 1; SELECT at = (SELECT max({time}) FROM t WHERE {wanted}) FROM p"), "t");
+        let any = format!("SELECT max({time}) FROM t");
+        assert!(!db.expect_plan(&any, "Aggregate").contains("Limit"));
+    }
+}
+
+#[test]
 fn a_key_of_several_columns_loses_no_default_partition() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();

@@ -8,8 +8,8 @@ use super::index::{Index, IndexClause, Sorting};
 use super::query::Function;
 use super::recognise::Key;
 use super::restrictions::{Estimator, Restriction, Restrictions};
-use super::setting;
 use super::table::Clause;
+use super::{prune, setting};
 use crate::pg::collation::Collation;
 use crate::search::{Order, Part, Search, SortKey};
 
@@ -139,8 +139,10 @@ impl<'p> Match<'p> {
         let keys: Vec<_> =
             wanted.map_while(|(place, sorting)| self.sort_key(place, sorting)).collect();
         let needs_us = keys.iter().any(|key| key.part != Part::Id) || !self.limits_nothing();
+        let has_not_null = self.ours.iter().any(|it| it.condition.test.limits_nothing());
         let is_sound = || {
             setting::is_on()
+                && (!has_not_null || prune::allows_min_and_max(self.index.table))
                 && self.prefix().is_some()
                 && self.key.keeps_order_in(self.sorting.collation)
                 && self.key.is_checked(self.index.table.query)

@@ -18,7 +18,8 @@ pub fn offer(table: Table) {
         return;
     }
     if table.has_members() {
-        table.set_rows(table.least_outer(), table.members().into_iter().map(Table::rows).sum());
+        let members = table.members().into_iter().filter(|member| !member.is_known_empty());
+        table.set_rows(table.least_outer(), members.map(Table::rows).sum());
         return prune::while_running(table);
     }
     let filters = table.filters();

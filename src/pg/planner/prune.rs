@@ -51,12 +51,19 @@ pub fn while_running(table: Table) {
     });
 }
 
+/// For `min` and `max`, PostgreSQL adds an `IS NOT NULL` of its own, if it has a sorted path. Where the
+/// time itself is a partition key, that meets the second bug, so no member may offer such a path.
+pub fn allows_min_and_max(table: Table) -> bool {
+    let top = std::iter::successors(Some(table), |table| table.parent()).last().unwrap_or(table);
+    !levels(top).iter().any(|it| it.has_default_partition() && it.is_partitioned_by_expression())
+}
+
 fn expressions<'p>(clauses: &[Clause<'p>]) -> Vec<Expr<'p>> {
     clauses.iter().map(|clause| clause.expr()).collect()
 }
 
 fn levels(table: Table) -> Vec<Table> {
-    let below = table.members().into_iter().filter(|member| member.is_partitioned());
+    let below = table.members().into_iter().filter(|member| member.has_members());
     std::iter::once(table).chain(below.flat_map(levels)).collect()
 }
 

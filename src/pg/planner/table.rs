@@ -134,6 +134,13 @@ impl<'p> Table<'p> {
         self.get(|rel| unsafe { rel.part_scheme.as_ref().map_or(0, |it| it.partnatts) })
     }
 
+    pub fn is_partitioned_by_expression(self) -> bool {
+        // SAFETY: the array has a list of spellings for each column of the partition key.
+        let column = |at| unsafe { Expr::all(*(*self.rel).partexprs.add(at)) };
+        let mut spellings = (0..self.partition_columns() as usize).flat_map(column);
+        spellings.any(|key| !matches!(key.without_labels().shape(), Shape::Column { .. }))
+    }
+
     pub fn is_known_empty(self) -> bool {
         // SAFETY: it only looks at the first path.
         unsafe { pg_sys::is_dummy_rel(self.rel) }
@@ -155,7 +162,6 @@ impl<'p> Table<'p> {
         self.other(link?.parent_relid)
     }
 
-    /// Those that may have rows.
     pub fn members(self) -> Vec<Self> {
         // SAFETY: the list holds such links.
         let links = unsafe {
@@ -164,9 +170,7 @@ impl<'p> Table<'p> {
                 .map(|it| &*it)
         };
         let own = links.filter(|link| link.parent_relid == self.number());
-        own.filter_map(|link| self.other(link.child_relid))
-            .filter(|it| !it.is_known_empty())
-            .collect()
+        own.filter_map(|link| self.other(link.child_relid)).collect()
     }
 
     /// Whether the expression has one value for the whole scan.
