@@ -8,7 +8,7 @@ use crate::measure::Target::{self, AtLeast, AtMost};
 use crate::measure::{Results, round, time};
 use crate::support::{Cluster, Db, cluster};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 5;
 /// A query that takes longer than this many milliseconds has only three rounds.
 const SLOW: f64 = 300.0;
 const HOUR: &str = "@ BETWEEN '2026-01-15 12:00' AND '2026-01-15 12:59:59.999'";

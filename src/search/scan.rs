@@ -7,7 +7,7 @@ use super::{Order, Search, Sequence, Value};
 
 /// The first batch is small, so that a LIMIT reads little more than it needs.
 const FIRST_BATCH: usize = 256;
-const BATCH_GROWTH: usize = 8;
+const BATCH_GROWTH: usize = 4;
 /// Sorting a batch cannot be cancelled, so it is kept short whatever the memory allows.
 const LARGEST_BATCH: usize = 1 << 20;
 
@@ -70,7 +70,9 @@ impl Scan {
 
     /// Tells the scan that the last row it gave is dead to every query.
     pub fn found_dead(&mut self, index: &mut impl Index) {
-        if let (Some(Stage::Keys), Some(merge)) = (self.stages.last(), &mut self.merge) {
+        if let (Some(Stage::Keys), Some(Sequence::ByTime), Some(merge)) =
+            (self.stages.last(), self.sequence, &mut self.merge)
+        {
             merge.sweep(&mut self.walk, index);
         }
     }
@@ -78,18 +80,44 @@ impl Scan {
     #[inline]
     fn next_with_key(&mut self, index: &mut impl Index) -> Option<Row> {
         if self.sequence == Some(Sequence::ByTime) {
-            let walk = &mut self.walk;
-            let merge = self.merge.get_or_insert_with(|| Merge::new(walk, index, self.memory));
-            return merge.next(walk, index);
+            return self.next_by_time(index);
         }
         if self.batch.is_empty() {
-            self.read_batch(index);
+            self.fill_batch(index);
         }
         self.batch.pop()
     }
 
+    #[inline]
+    fn next_by_time(&mut self, index: &mut impl Index) -> Option<Row> {
+        let walk = &mut self.walk;
+        self.merge.get_or_insert_with(|| Merge::new(walk, index, self.memory)).next(walk, index)
+    }
+
+    fn fill_batch(&mut self, index: &mut impl Index) {
+        let largest = (self.memory / size_of::<Row>()).clamp(FIRST_BATCH, LARGEST_BATCH);
+        // Each further batch of whole services would visit the same pages again. Rows of one time mostly
+        // lie together, so the rest comes from a merge.
+        if self.sequence.is_none() && self.batch_size == largest {
+            while self.batch.len() < largest
+                && let Some(row) = self.next_by_time(index)
+            {
+                self.batch.push(row);
+            }
+        } else {
+            self.walk_into_batch(index);
+        }
+        // With no order to keep, the services share each visit to a page. A service's rows are mostly in
+        // order already, and the stable sort merges such runs.
+        if self.sequence.is_none() {
+            self.batch.sort();
+        }
+        self.batch.reverse();
+        self.batch_size = largest.min(BATCH_GROWTH * self.batch_size);
+    }
+
     /// A batch never ends between two entries with the same key, because a jump could not tell them apart.
-    fn read_batch(&mut self, index: &mut impl Index) {
+    fn walk_into_batch(&mut self, index: &mut impl Index) {
         let mut previous = None;
         let rest = loop {
             let Some(Entry { position, row }) = self.walk.next(index) else { break None };
@@ -100,13 +128,5 @@ impl Scan {
             self.batch.push(row);
         };
         self.walk.pause(index, rest);
-        // With no order to keep, the services share each visit to a page. A service's rows are mostly in
-        // order already, and the stable sort merges such runs.
-        if self.sequence.is_none() {
-            self.batch.sort();
-        }
-        self.batch.reverse();
-        let largest = (self.memory / size_of::<Row>()).clamp(FIRST_BATCH, LARGEST_BATCH);
-        self.batch_size = largest.min(BATCH_GROWTH * self.batch_size);
     }
 }
