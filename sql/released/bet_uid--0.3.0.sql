@@ -16,15 +16,21 @@ DECLARE
     sql_edition pg_catalog.text;
     installed pg_catalog.text[];
     obsolete pg_catalog.oid[];
+    handover pg_catalog.text;
+    dependents pg_catalog.text;
     signatures CONSTANT pg_catalog.text[] := ARRAY[
         '_bet_uid_support(internal)',
         '_bet_uid_after(timestamptz, boolean)',
         '_bet_uid_before(timestamptz, boolean)',
+        '_bet_uid_after_day(date, boolean)',
+        '_bet_uid_before_day(date, boolean)',
         '_bet_uid_instant(timestamp)',
         '_bet_uid_midnight(date)',
         '_bet_uid_key(text, uuid)',
         '_bet_uid_quiet_time(text)',
         '_bet_uid_quiet_service(text)',
+        '_bet_uid_quiet_within(text, text, tstzrange)',
+        '_bet_uid_quiet_within(bpchar, text, tstzrange)',
         'gen_ulid()',
         'gen_monotonic_ulid()',
         'gen_ulid(timestamptz)',
@@ -33,6 +39,7 @@ DECLARE
         'gen_ulid_text()',
         '_bet_uid_gen_lowercase()',
         'gen_ulid_v7()',
+        'gen_ulid_v7(timestamptz)',
         'is_bet_uid(text)',
         'is_service_uid(text)',
         'is_ulid(text)',
@@ -68,17 +75,15 @@ DECLARE
         'ulid_within(uuid, tstzrange)',
         'bet_uid_within(text, text, tstzrange)',
         'bet_uid_within(bpchar, text, tstzrange)',
-        '_bet_uid_lock(oid, boolean)',
-        '_bet_uid_lock_tables(regclass[])',
-        '_bet_uid_lock_writers(regprocedure)',
-        '_bet_uid_sample(oid)',
-        '_bet_uid_shape(regprocedure, text)',
-        '_bet_uid_run(text, text)',
-        '_bet_uid_adopt_gen_ulid(regprocedure, text)',
-        '_bet_uid_add_member(regprocedure, text)',
-        'adopt_gen_ulid(regprocedure)',
-        '_bet_uid_adopt_generator(regprocedure, text)',
-        'adopt_generator(regprocedure)'
+        '_bet_uid_stored(text)',
+        '_bet_uid_repair(text)',
+        '_bet_uid_digits(text)',
+        '_bet_uid_repair_ulid(text)',
+        '_bet_uid_decode(text)',
+        '_bet_uid_time(text)',
+        '_bet_uid_make(text, uuid)',
+        'adopt_generator(regprocedure)',
+        'adopt_gen_ulid(regprocedure)'
     ];
     declarations pg_catalog.text := $declarations$
 -- What the planner puts into plans. None of these raises an error, so a plan that uses them fails no query.
@@ -96,6 +101,16 @@ CREATE OR REPLACE FUNCTION _bet_uid_before(instant timestamptz, inclusive boolea
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION _bet_uid_before(timestamptz, boolean) IS
     'internal: last ULID whose time is before the instant, or NULL';
+
+CREATE OR REPLACE FUNCTION _bet_uid_after_day(day date, inclusive boolean) RETURNS uuid
+    STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_after_day(date, boolean) IS
+    'internal: a lower bound of the ULIDs whose local date is after the day, or NULL';
+
+CREATE OR REPLACE FUNCTION _bet_uid_before_day(day date, inclusive boolean) RETURNS uuid
+    STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_before_day(date, boolean) IS
+    'internal: an upper bound of the ULIDs whose local date is before the day, or NULL';
 
 CREATE OR REPLACE FUNCTION _bet_uid_instant(local_time timestamp) RETURNS timestamptz
     STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
@@ -117,6 +132,17 @@ COMMENT ON FUNCTION _bet_uid_quiet_time(text) IS 'internal: bet_uid_time(), but 
 CREATE OR REPLACE FUNCTION _bet_uid_quiet_service(id text) RETURNS text
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION _bet_uid_quiet_service(text) IS 'internal: bet_uid_service(), but NULL for a malformed ID';
+
+CREATE OR REPLACE FUNCTION _bet_uid_quiet_within(id text, service_uid text, period tstzrange) RETURNS boolean
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_quiet_within(text, text, tstzrange) IS
+    'internal: bet_uid_within(), but NULL for a malformed service';
+
+CREATE OR REPLACE FUNCTION _bet_uid_quiet_within(id bpchar, service_uid text, period tstzrange) RETURNS boolean
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support
+    LANGUAGE c AS 'MODULE_PATHNAME', '_bet_uid_quiet_within_padded';
+COMMENT ON FUNCTION _bet_uid_quiet_within(bpchar, text, tstzrange) IS
+    'internal: bet_uid_within(), but NULL for a malformed service';
 CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION gen_ulid() IS 'new ULID, increasing within the connection';
@@ -149,7 +175,11 @@ COMMENT ON FUNCTION _bet_uid_gen_lowercase() IS 'internal: gen_ulid() as 26 lowe
 
 CREATE OR REPLACE FUNCTION gen_ulid_v7() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, increasing within the connection';
+COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, in clock order across connections';
+
+CREATE OR REPLACE FUNCTION gen_ulid_v7(created_at timestamptz) RETURNS uuid
+    VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_ulid_v7_at';
+COMMENT ON FUNCTION gen_ulid_v7(timestamptz) IS 'new version 7 UUID of the given time, for backfills';
 CREATE OR REPLACE FUNCTION is_bet_uid(id text) RETURNS boolean
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION is_bet_uid(text) IS 'whether the bet_uid domain accepts the text';
@@ -218,7 +248,7 @@ CREATE OR REPLACE FUNCTION bet_uid_service(id text) RETURNS text
 COMMENT ON FUNCTION bet_uid_service(text) IS 'service UID of a bet UID';
 
 CREATE OR REPLACE FUNCTION bet_uid_ulid(id text) RETURNS uuid
-    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+    IMMUTABLE STRICT PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION bet_uid_ulid(text) IS 'ULID of a bet UID';
 
 CREATE OR REPLACE FUNCTION make_bet_uid(service_uid text, ulid uuid) RETURNS char(43)
@@ -301,383 +331,43 @@ CREATE OR REPLACE FUNCTION bet_uid_within(id bpchar, service_uid text, period ts
     LANGUAGE c AS 'MODULE_PATHNAME', 'bet_uid_within_padded';
 COMMENT ON FUNCTION bet_uid_within(bpchar, text, tstzrange) IS
     'whether the bet UID is of the service and the period; uses an index on the ID';
--- A running statement keeps the old function's language handler, which fails once it sees a new
--- definition. So before a function is replaced, these wait for its writers and hold off new ones.
+-- The SQL edition's functions are inlined into calls of these helpers, and a connection keeps an
+-- index's expression in that form. So they live on after to_native.sql, for the connections that are open.
 
-CREATE OR REPLACE FUNCTION _bet_uid_lock(relation oid, wait boolean) RETURNS boolean
-    VOLATILE STRICT LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION _bet_uid_lock(oid, boolean) IS
-    'internal: takes a SHARE lock on one relation and, unlike LOCK, on nothing behind a view';
+CREATE OR REPLACE FUNCTION _bet_uid_stored(id text) RETURNS text
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'bet_uid_normalize';
+COMMENT ON FUNCTION _bet_uid_stored(text) IS 'internal: the stored spelling of a bet UID';
 
-CREATE OR REPLACE PROCEDURE _bet_uid_lock_tables(tables regclass[])
-    SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    take CONSTANT text := (SELECT format('SELECT %s._bet_uid_lock($1::oid, $2)', extnamespace::regnamespace)
-                           FROM pg_extension WHERE extname = 'bet_uid');
-    lock_timeout CONSTANT text := current_setting('lock_timeout');
-    deadlock_timeout CONSTANT text := current_setting('deadlock_timeout');
-    began CONSTANT timestamptz := clock_timestamp();
-    -- Writers queue behind all our waits together, and then behind the change itself.
-    deadline CONSTANT timestamptz := began + nullif(lock_timeout, '0')::interval * 0.9;
-    attempts int := 0;
-    wanted regclass;
-    taken boolean;
-    patience interval;
-BEGIN
-    -- PostgreSQL cancels an autovacuum that blocks us only when it looks for a deadlock.
-    PERFORM set_config('deadlock_timeout', '10ms', true);
+CREATE OR REPLACE FUNCTION _bet_uid_repair(id text) RETURNS text
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'bet_uid_normalize';
+COMMENT ON FUNCTION _bet_uid_repair(text) IS 'internal: the stored spelling of a loosely spelt bet UID';
 
-    -- A writer that takes these tables in another order could deadlock with us, and be the one to
-    -- fail. So while we hold a lock we never wait for a session that is waiting itself, nor for as
-    -- long as one takes to look for a deadlock. Instead we let go, and begin with the table we missed.
-    LOOP
-        attempts := attempts + 1;
-        BEGIN
-            FOREACH wanted IN ARRAY tables LOOP
-                EXECUTE take INTO taken USING wanted, false;
-                CONTINUE WHEN taken;
-                patience := deadline - clock_timestamp();
-                IF wanted <> tables[1] THEN
-                    IF EXISTS (SELECT FROM pg_locks held JOIN pg_locks awaited USING (pid)
-                               WHERE held.relation = wanted AND held.granted AND NOT awaited.granted) THEN
-                        RAISE lock_not_available;
-                    END IF;
-                    patience := least(patience, deadlock_timeout::interval / 2);
-                END IF;
-                PERFORM set_config('lock_timeout', CASE WHEN patience IS NULL THEN 0
-                    ELSE greatest(ceil(extract(epoch FROM patience) * 1000), 1) END::text, true);
-                EXECUTE take USING wanted, true;
-            END LOOP;
-            EXIT;
-        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-            IF clock_timestamp() >= deadline OR attempts >= 20 AND clock_timestamp() > began + interval '10 s' THEN
-                PERFORM pg_stat_clear_snapshot();
-                RAISE lock_not_available USING
-                    MESSAGE = format('could not lock table %s against writes', wanted),
-                    DETAIL = format('It is held by %s.', coalesce((
-                        SELECT string_agg(DISTINCT CASE
-                            WHEN pid IS NULL THEN 'a prepared transaction'
-                            WHEN backend_type = 'autovacuum worker' THEN format('process %s (%s)', pid, query)
-                            ELSE format('process %s', pid) END, ', ')
-                        FROM pg_locks l LEFT JOIN pg_stat_activity USING (pid)
-                        WHERE relation = wanted AND granted AND mode !~ '^(AccessShare|RowShare|Share|SIRead)Lock'
-                            AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
-                    ), 'short transactions that follow each other')),
-                    HINT = 'Nothing has changed. Retry when fewer or shorter writes are under way.';
-            END IF;
-            tables := wanted || array_remove(tables, wanted);
-        END;
-    END LOOP;
-    PERFORM set_config('lock_timeout', lock_timeout, true), set_config('deadlock_timeout', deadlock_timeout, true);
-END
-$$;
-COMMENT ON PROCEDURE _bet_uid_lock_tables(regclass[]) IS
-    'internal: takes SHARE locks within lock_timeout, without deadlocking a writer';
+CREATE OR REPLACE FUNCTION _bet_uid_digits(id text) RETURNS text
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_digits(text) IS 'internal: the 26 digits of a ULID';
 
--- A function's owner may have no right on the tables that use it. Holding up their writers is no new
--- power, because the owner decides what those writers run.
-CREATE OR REPLACE PROCEDURE _bet_uid_lock_writers(callee regprocedure)
-    SECURITY DEFINER SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    tables regclass[];
-BEGIN
-    IF NOT EXISTS (SELECT FROM pg_proc WHERE oid = callee AND pg_has_role(session_user, proowner, 'MEMBER')) THEN
-        RAISE insufficient_privilege USING MESSAGE = format('must be owner of function %s', callee);
-    END IF;
+CREATE OR REPLACE FUNCTION _bet_uid_repair_ulid(id text) RETURNS text
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', '_bet_uid_digits';
+COMMENT ON FUNCTION _bet_uid_repair_ulid(text) IS 'internal: the 26 digits of a loosely spelt ULID';
 
-    WITH RECURSIVE dependents (classid, objid) AS (
-        VALUES ('pg_proc'::regclass::oid, callee::oid)
-        UNION SELECT d.classid, d.objid FROM pg_depend d
-        JOIN dependents used ON (refclassid, refobjid) = (used.classid, used.objid)
-        WHERE used.classid = 'pg_proc'::regclass
-    ), domains (type) AS (
-        SELECT objid FROM dependents WHERE classid = 'pg_type'::regclass
-        UNION SELECT oid FROM pg_type JOIN domains ON typbasetype = type
-    ), writable (id) AS (
-        SELECT adrelid FROM pg_attrdef JOIN dependents ON classid = 'pg_attrdef'::regclass AND objid = oid
-        -- A write to a plain view reaches the table, whose column has the domain too.
-        UNION SELECT oid FROM pg_class JOIN pg_attribute ON attrelid = oid JOIN domains ON atttypid = type
-        WHERE relkind <> 'v' OR relhastriggers OR EXISTS (SELECT FROM pg_rewrite WHERE (ev_class, ev_type) = (attrelid, '3'))
-        UNION SELECT inhrelid FROM pg_inherits JOIN writable ON inhparent = id
-    )
-    SELECT coalesce(array_agg(oid ORDER BY relkind <> 'v', relispartition, oid), '{}') INTO tables
-    FROM pg_class JOIN writable ON id = oid WHERE relkind IN ('r', 'p', 'v', 'f');
+CREATE OR REPLACE FUNCTION _bet_uid_decode(digits text) RETURNS uuid
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'ulid_from_text';
+COMMENT ON FUNCTION _bet_uid_decode(text) IS 'internal: the ULID that checked digits stand for';
 
-    EXECUTE (SELECT format('CALL %s._bet_uid_lock_tables($1)', extnamespace::regnamespace)
-             FROM pg_extension WHERE extname = 'bet_uid') USING tables;
-END
-$$;
-COMMENT ON PROCEDURE _bet_uid_lock_writers(regprocedure) IS
-    'internal: takes a SHARE lock on every table whose DEFAULT calls the function';
--- What both adopt_ procedures need: finding out what a generator makes, and changing it.
+CREATE OR REPLACE FUNCTION _bet_uid_time(digits text) RETURNS timestamptz
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'ulid_time_of_text';
+COMMENT ON FUNCTION _bet_uid_time(text) IS 'internal: the time that checked digits stand for';
 
-CREATE OR REPLACE FUNCTION _bet_uid_sample(generator oid) RETURNS text
-    VOLATILE STRICT LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION _bet_uid_sample(oid) IS 'internal: calls a generator with its owner''s rights and no others';
+CREATE OR REPLACE FUNCTION _bet_uid_make(service_uid text, ulid uuid) RETURNS char(43)
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'make_bet_uid';
+COMMENT ON FUNCTION _bet_uid_make(text, uuid) IS 'internal: make_bet_uid()';
+CREATE OR REPLACE PROCEDURE adopt_generator(old regprocedure) LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON PROCEDURE adopt_generator(regprocedure) IS
+    'gives an existing generator of ULIDs, UUIDv7 or bet UIDs a native body, unless that would change its IDs';
 
--- `shape` is NULL unless every sample holds the current time in ULID layout.
-CREATE OR REPLACE FUNCTION _bet_uid_shape(generator regprocedure, path text, OUT shape text, OUT detail text)
-    SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    home CONSTANT regnamespace := (SELECT extnamespace FROM pg_extension WHERE extname = 'bet_uid');
-    take CONSTANT text := format('SELECT %s._bet_uid_sample(%s::pg_catalog.oid)', home, generator::oid);
-    samples text[] COLLATE "C";
-    sample text;
-    finished boolean := false;
-    untimely record;
-BEGIN
-    -- The block is rolled back, and with it whatever the generator did. The pause gives a generator
-    -- that counts within a millisecond new random bits, which could otherwise pass for a version.
-    BEGIN
-        FOR n IN 1..16 LOOP
-            PERFORM pg_sleep(0.002), set_config('search_path', path, true);
-            EXECUTE take INTO sample;
-            PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
-            samples := samples || sample;
-        END LOOP;
-        finished := true;
-        RAISE EXCEPTION 'roll back';
-    EXCEPTION WHEN OTHERS THEN
-        IF NOT finished THEN
-            detail := format('Called with its owner''s rights, it failed: %s.', SQLERRM);
-            RETURN;
-        END IF;
-    END;
-
-    shape := (SELECT CASE
-        WHEN bool_and(id ~ '^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$') THEN 'UUIDv7'
-        WHEN bool_and(id ~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$') THEN 'ULID'
-        WHEN bool_and(id ~ '^[0-7][0-9A-HJKMNP-TV-Z]{25}$') THEN 'uppercase ULID'
-        WHEN bool_and(id ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$') THEN 'lowercase ULID' END FROM unnest(samples) id);
-    detail := format('A sample is %s.', to_json(left(samples[1], 64)));
-    IF shape IS NOT NULL THEN
-        -- Some generators take the transaction's start, and some round to a second.
-        EXECUTE format('SELECT id, time FROM unnest($1) id, %s.ulid_time(id) time WHERE time NOT BETWEEN
-                        now() - interval ''2 s'' AND clock_timestamp() + interval ''2 s''', home)
-        INTO untimely USING samples;
-        IF untimely.id IS NOT NULL THEN
-            shape := NULL;
-            detail := format('A sample is "%s", whose time as a ULID would be %s.', untimely.id, untimely.time);
-        END IF;
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION _bet_uid_shape(regprocedure, text) IS 'internal: what kind of ID a generator makes';
-
-CREATE OR REPLACE FUNCTION _bet_uid_run(statements text, path text) RETURNS void
-    SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM set_config('search_path', concat_ws(', ', 'pg_catalog', nullif(btrim(path), '')), true);
-    EXECUTE statements;
-END
-$$;
-COMMENT ON FUNCTION _bet_uid_run(text, text) IS
-    'internal: runs statements that name every schema, on the search path that event triggers expect';
--- `path` is the caller's search path, which the old function and event triggers expect.
-CREATE OR REPLACE FUNCTION _bet_uid_adopt_gen_ulid(old regprocedure, path text) RETURNS void
-    SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    home CONSTANT regnamespace := (SELECT extnamespace FROM pg_extension WHERE extname = 'bet_uid');
-    gen_ulid CONSTANT text := format('%s.gen_ulid()', home);
-    native CONSTANT oid := to_regprocedure(gen_ulid);
-    sibling pg_proc;
-    adopted pg_proc;
-    extension name;
-    dependents text;
-    found_out record;
-    changes text;
-BEGIN
-    IF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = 'must be superuser to adopt a function as gen_ulid()',
-            HINT = 'The function''s owner may use adopt_generator instead.';
-    END IF;
-
-    SELECT * INTO sibling FROM pg_proc WHERE oid = to_regprocedure(format('%s.gen_monotonic_ulid()', home));
-    SELECT * INTO adopted FROM pg_proc WHERE oid = old;
-    SELECT extname INTO extension FROM pg_depend JOIN pg_extension ON oid = refobjid
-    WHERE (classid, objid, deptype) = ('pg_proc'::regclass, old, 'e');
-    SELECT string_agg(pg_describe_object(classid, objid, objsubid), ', ') INTO dependents
-    FROM pg_depend WHERE (refclassid, refobjid) = ('pg_proc'::regclass, native) AND native <> old;
-
-    IF (adopted.prokind, adopted.pronargs, adopted.prorettype, adopted.proretset, adopted.provolatile)
-        IS DISTINCT FROM ('f', 0, 'uuid'::regtype, false, 'v') THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('cannot adopt %s', coalesce(old::text, 'NULL')),
-            DETAIL = 'Only a VOLATILE function that takes no arguments and returns one uuid can become gen_ulid().',
-            HINT = 'adopt_generator also takes a function that returns text.';
-    ELSIF (adopted.prolang, adopted.prosrc) = (sibling.prolang, 'gen_ulid')
-        OR pg_get_function_sqlbody(old) = 'RETURN ' || native::regprocedure THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('%s is already native', old);
-    -- Our own gen_ulid() passes: an old migration, run again, has replaced or renamed it.
-    ELSIF extension <> 'bet_uid' OR extension = 'bet_uid' AND (native <> old OR adopted.prolang = sibling.prolang) THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('cannot adopt %s', old), DETAIL = 'It belongs to an extension.';
-    ELSIF adopted.pronamespace <> home THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('cannot adopt %s', old),
-            DETAIL = 'It is not in the extension''s schema, and moving it would break queries that name it.',
-            HINT = format('Use CALL %s.adopt_generator(%L), which leaves it where it is.', home, old);
-    ELSIF dependents IS NOT NULL THEN
-        RAISE dependent_objects_still_exist USING
-            MESSAGE = format('cannot adopt %s because the native gen_ulid() is already in use', old),
-            DETAIL = format('It is used by: %s.', dependents),
-            HINT = format('Use CALL %s.adopt_generator(%L), or make these use that function first.', home, old);
-    END IF;
-
-    EXECUTE format('SELECT * FROM %s._bet_uid_shape($1, $2)', home) INTO found_out USING old, path;
-    IF found_out.shape IS DISTINCT FROM 'ULID' THEN
-        RAISE WARNING USING
-            MESSAGE = format('%s did not make ULIDs in a uuid, but will from now on', old),
-            DETAIL = found_out.detail,
-            HINT = CASE found_out.shape
-                WHEN 'UUIDv7' THEN 'To keep making UUIDv7, roll back and use adopt_generator, with the extension in '
-                                   'another schema if the function is named gen_ulid.'
-                ELSE 'New keys may sort among or before the old ones. If that matters, roll back, and give the rows '
-                     'a new column with DEFAULT gen_ulid().' END;
-    END IF;
-
-    changes := concat(
-        CASE WHEN native <> old THEN format('ALTER EXTENSION bet_uid DROP FUNCTION %1$s; DROP FUNCTION %1$s;', gen_ulid) END,
-        CASE WHEN adopted.proname <> 'gen_ulid' THEN format('ALTER FUNCTION %s RENAME TO gen_ulid;', old) END,
-        format('CREATE OR REPLACE FUNCTION %1$s RETURNS uuid VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS %2$L;
-                COMMENT ON FUNCTION %1$s IS ''new ULID, increasing within the connection'';
-                ALTER FUNCTION %1$s OWNER TO %3$s;', gen_ulid, sibling.probin, sibling.proowner::regrole),
-        -- The former owner's right goes to the new owner. Its inserts may have had no other.
-        CASE WHEN adopted.proowner <> sibling.proowner
-                  AND adopted.proowner IN (SELECT grantee FROM aclexplode(adopted.proacl))
-             THEN format('GRANT EXECUTE ON FUNCTION %s TO %s;', gen_ulid, adopted.proowner::regrole) END,
-        -- Triggers and applications may call the old name. The grants on gen_ulid() govern these calls too.
-        CASE WHEN adopted.proname !~ '^gen_ulid' THEN format(
-            'CREATE FUNCTION %1$s RETURNS uuid VOLATILE PARALLEL SAFE RETURN %2$s;
-             GRANT EXECUTE ON FUNCTION %1$s TO PUBLIC; ALTER FUNCTION %1$s OWNER TO %3$s;
-             COMMENT ON FUNCTION %1$s IS %4$L;',
-            old, gen_ulid, adopted.proowner::regrole, obj_description(old, 'pg_proc')) END);
-
-    EXECUTE format('CALL %s._bet_uid_lock_writers($1)', home) USING old;
-    EXECUTE format('SELECT %s._bet_uid_run($1, $2)', home) USING changes, path;
-    IF extension IS NULL THEN
-        EXECUTE format('SELECT %s._bet_uid_add_member($1, $2)', home) USING old, path;
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION _bet_uid_adopt_gen_ulid(regprocedure, text) IS 'internal: the work of adopt_gen_ulid';
-
--- ALTER EXTENSION ADD records the grants that it sees as the extension's own, and pg_dump leaves
--- those out. No statement can hide them from it: after REVOKE and GRANT, each grant would have to be
--- made again as the role that made it, which may no longer be able to. So this edits the catalog.
-CREATE OR REPLACE FUNCTION _bet_uid_add_member(member regprocedure, path text) RETURNS void
-    SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    grants CONSTANT aclitem[] := (SELECT proacl FROM pg_proc WHERE oid = member);
-BEGIN
-    UPDATE pg_proc SET proacl = NULL WHERE oid = member;
-    EXECUTE (SELECT format('SELECT %s._bet_uid_run($1, $2)', extnamespace::regnamespace)
-             FROM pg_extension WHERE extname = 'bet_uid')
-    USING format('ALTER EXTENSION bet_uid ADD FUNCTION %s', member), path;
-    UPDATE pg_proc SET proacl = grants WHERE oid = member;
-END
-$$;
-COMMENT ON FUNCTION _bet_uid_add_member(regprocedure, text) IS
-    'internal: adds a function to the extension, so that dumps keep its grants';
-
-CREATE OR REPLACE PROCEDURE adopt_gen_ulid(old regprocedure) LANGUAGE sql
-BEGIN ATOMIC
-    SELECT _bet_uid_adopt_gen_ulid(old, pg_catalog.current_setting('search_path'::text));
-END;
+CREATE OR REPLACE PROCEDURE adopt_gen_ulid(old regprocedure) LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON PROCEDURE adopt_gen_ulid(regprocedure) IS
     'makes an existing function the native gen_ulid(), keeping its OID and so all that uses it';
--- `path` is the caller's search path, which the old function and event triggers expect.
-CREATE OR REPLACE FUNCTION _bet_uid_adopt_generator(old regprocedure, path text) RETURNS void
-    SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    home CONSTANT regnamespace := (SELECT extnamespace FROM pg_extension WHERE extname = 'bet_uid');
-    find_shape CONSTANT text := format('SELECT * FROM %s._bet_uid_shape($1, $2)', home);
-    refusal CONSTANT text := format('cannot adopt %s', coalesce(old::text, 'NULL'));
-    adopted pg_proc;
-    base regtype;
-    head text;
-    before record;
-    after record;
-    native regprocedure;
-    shut_out text;
-BEGIN
-    SELECT * INTO adopted FROM pg_proc WHERE oid = old;
-    IF NOT pg_has_role(adopted.proowner, 'USAGE') THEN
-        RAISE insufficient_privilege USING MESSAGE = format('must be owner of function %s', old);
-    END IF;
-    WITH RECURSIVE types (type) AS (
-        VALUES (adopted.prorettype) UNION SELECT typbasetype FROM pg_type JOIN types ON oid = type
-    )
-    SELECT type INTO base FROM types WHERE type = ANY ('{uuid,text,varchar,bpchar}'::regtype[]);
-    head := format('CREATE OR REPLACE FUNCTION %s.%I(%s) RETURNS %s VOLATILE PARALLEL SAFE RETURN',
-                   adopted.pronamespace::regnamespace, coalesce(adopted.proname, ''),
-                   pg_get_function_arguments(old), pg_get_function_result(old));
-
-    IF base IS NULL OR adopted.prokind <> 'f' OR adopted.proretset THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = refusal, DETAIL = 'Only a function that returns one uuid or one text can be adopted.',
-            HINT = format('For a ULID in a bytea, make its body RETURN uuid_send(%s.gen_ulid()).', home);
-    ELSIF EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, old, 'e')) THEN
-        RAISE invalid_parameter_value USING MESSAGE = refusal, DETAIL = 'It belongs to an extension.';
-    ELSIF adopted.pronargs > 0 THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = refusal, DETAIL = 'It takes arguments, and only you know what they mean.',
-            HINT = format('Write its body by hand, along these lines: %s %s;', head, format(CASE
-                WHEN adopted.proargtypes[0] = ANY ('{timestamptz,timestamp}'::regtype[])
-                THEN CASE base WHEN 'uuid'::regtype THEN '%1$s.gen_ulid($1)' ELSE '%1$s.ulid_to_text(%1$s.gen_ulid($1))' END
-                WHEN base = 'uuid'::regtype THEN '%s.gen_ulid()'
-                ELSE '$1 || %s.gen_ulid_text()' END, home));
-    ELSIF adopted.provolatile <> 'v' THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = refusal, DETAIL = 'It is not VOLATILE, so queries may count on one result for many calls.',
-            HINT = format('If that is a mistake, first run: ALTER FUNCTION %s VOLATILE;', old);
-    END IF;
-
-    EXECUTE find_shape INTO before USING old, path;
-    IF before.shape IS NULL THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = refusal || ', because it gave no IDs with the current time in ULID layout',
-            DETAIL = before.detail,
-            HINT = format('New keys could sort among or before the old ones, so give ULIDs a new column. Or, to keep '
-                          'a prefix or to mix them anyway, write its body by hand: %s %s.%s;',
-                          head, home, CASE base WHEN 'uuid'::regtype THEN 'gen_ulid()' ELSE 'gen_ulid_text()' END);
-    END IF;
-    native := format('%s.%s()', home, CASE before.shape
-        WHEN 'ULID' THEN 'gen_ulid' WHEN 'UUIDv7' THEN 'gen_ulid_v7'
-        WHEN 'uppercase ULID' THEN 'gen_ulid_text' ELSE '_bet_uid_gen_lowercase' END);
-
-    -- An inlined call is checked against the grants of the native function too.
-    SELECT string_agg(role, ', ') INTO shut_out
-    FROM aclexplode(coalesce(adopted.proacl, acldefault('f', adopted.proowner))),
-         coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC') role
-    WHERE NOT has_function_privilege(coalesce(pg_get_userbyid(nullif(grantee, 0)), 'public'), native, 'EXECUTE');
-    IF shut_out IS NOT NULL THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = refusal, DETAIL = format('Some who may call it may not call %s.', native),
-            HINT = format('First run: GRANT EXECUTE ON FUNCTION %s TO %s;', native, shut_out);
-    END IF;
-
-    EXECUTE format('CALL %s._bet_uid_lock_writers($1)', home) USING old;
-    EXECUTE format('SELECT %s._bet_uid_run($1, $2)', home) USING format('%s %s', head, native), path;
-    IF adopted.prorettype <> base THEN
-        EXECUTE find_shape INTO after USING old, path;
-        IF after.shape IS DISTINCT FROM before.shape THEN
-            RAISE invalid_parameter_value USING
-                MESSAGE = refusal || ', because its domain refuses the native IDs', DETAIL = after.detail;
-        END IF;
-    END IF;
-    RAISE NOTICE '% makes % values, and now calls %', old, before.shape, native USING DETAIL = before.detail;
-END
-$$;
-COMMENT ON FUNCTION _bet_uid_adopt_generator(regprocedure, text) IS 'internal: the work of adopt_generator';
-
-CREATE OR REPLACE PROCEDURE adopt_generator(old regprocedure) LANGUAGE sql
-BEGIN ATOMIC
-    SELECT _bet_uid_adopt_generator(old, pg_catalog.current_setting('search_path'::text));
-END;
-COMMENT ON PROCEDURE adopt_generator(regprocedure) IS
-    'gives an existing ULID or UUIDv7 generator a native body, and keeps all else about it';
 $declarations$;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
@@ -694,7 +384,7 @@ BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     IF (to_regnamespace(quote_ident(home_name)) = home) IS NOT TRUE THEN
         RAISE invalid_schema_name USING
-            MESSAGE = format('schema %s cannot be reached through search_path', home), HINT = 'Give it another name.';
+            MESSAGE = concat('schema ', home, ' cannot be reached through search_path'), HINT = 'Give it another name.';
     END IF;
 
     members := ARRAY(SELECT objid FROM pg_depend
@@ -708,10 +398,12 @@ BEGIN
         obstacle record;
         spare text;
         steps text;
+        remedy text;
     BEGIN
+        PERFORM set_config('bet_uid_script.refusal', '{}', true);
         IF sql_edition IS NOT NULL AND as_extension THEN
             RAISE duplicate_object USING
-                MESSAGE = format('the SQL edition of bet_uid is already in schema %s', home),
+                MESSAGE = concat('the SQL edition of bet_uid is already in schema ', home),
                 HINT = 'Keep it, or have a superuser run to_native.sql to turn it into the native extension.';
         END IF;
 
@@ -743,36 +435,52 @@ BEGIN
         IF FOUND THEN
             spare := (SELECT name FROM generate_series(0, 99) n, concat('ids', nullif(n, 0)) name
                       WHERE to_regnamespace(name) IS NULL LIMIT 1);
-            steps := format('CREATE SCHEMA %1$s; GRANT USAGE ON SCHEMA %1$s TO PUBLIC; ', spare) || CASE
-                WHEN NOT as_extension THEN format('SET search_path = %s; -- and run this file again', spare)
-                ELSE format('CREATE EXTENSION bet_uid SCHEMA %s;', spare) END;
+            steps := concat('CREATE SCHEMA ', spare, '; GRANT USAGE ON SCHEMA ', spare, ' TO PUBLIC; ') || CASE
+                WHEN NOT as_extension THEN concat('SET search_path = ', spare, '; -- and run this file again')
+                ELSE concat('CREATE EXTENSION bet_uid SCHEMA ', spare, ';') END;
             RAISE USING
                 ERRCODE = obstacle.code,
-                MESSAGE = format('%s %s already exists', CASE obstacle.kind WHEN 'TYPE' THEN 'type' ELSE 'function' END,
-                                 obstacle.identity),
+                MESSAGE = concat(CASE obstacle.kind WHEN 'TYPE' THEN 'type ' ELSE 'function ' END, obstacle.identity, ' already exists'),
                 HINT = CASE
-                    WHEN members <> '{}' OR sql_edition IS NOT NULL THEN format(
-                        'Rename it, change the code that calls it by name, and update again: ALTER %s %s RENAME TO %s_old;',
-                        obstacle.kind, obstacle.identity, obstacle.name)
+                    WHEN members <> '{}' OR sql_edition IS NOT NULL THEN concat(
+                        'Rename it, change the code that calls it by name, and update again: ',
+                        'ALTER ', obstacle.kind, ' ', obstacle.identity, ' RENAME TO ', obstacle.name, '_old;')
                     WHEN NOT obstacle.adoptable OR EXISTS (
                         SELECT FROM pg_extension WHERE oid = extension AND extversion ~ 'sql') OR NOT as_extension
                     THEN 'Give bet_uid a schema of its own: ' || steps
-                    WHEN obstacle.name = 'gen_ulid' AND obstacle.prorettype = 'uuid'::regtype THEN format(
+                    WHEN obstacle.name = 'gen_ulid' AND obstacle.prorettype = 'uuid'::regtype THEN concat(
                         'If it makes UUIDv7, give bet_uid another schema and use adopt_generator. If it makes ULIDs, '
-                        'replace it in place as a superuser: BEGIN; ALTER FUNCTION %s RENAME TO gen_ulid_old; '
-                        'CREATE EXTENSION bet_uid SCHEMA %s; CALL %2$s.adopt_gen_ulid(%L); COMMIT;',
-                        obstacle.identity, home, format('%s.gen_ulid_old()', home))
-                    ELSE format('Give bet_uid a schema of its own, and make your function native: %s '
-                                'CALL %s.adopt_generator(%L);', steps, spare, obstacle.identity)
+                        'replace it in place as a superuser: BEGIN; ALTER FUNCTION ', obstacle.identity, ' RENAME TO gen_ulid_old; ',
+                        'CREATE EXTENSION bet_uid SCHEMA ', home, '; ',
+                        'CALL ', home, '.adopt_gen_ulid(', quote_literal(concat(home, '.gen_ulid_old()')),
+                        '::pg_catalog.regprocedure); COMMIT;')
+                    ELSE concat('Give bet_uid a schema of its own, and make your function native: ', steps,
+                                ' CALL ', spare, '.adopt_generator(', quote_literal(obstacle.identity), '::pg_catalog.regprocedure);')
                 END;
         END IF;
+    EXCEPTION WHEN duplicate_object OR duplicate_function THEN
+        -- Newer servers print the whole statement that failed. So a short one after this raises the error.
+        GET STACKED DIAGNOSTICS remedy = PG_EXCEPTION_HINT;
+        PERFORM set_config('bet_uid_script.refusal', ARRAY[SQLSTATE, SQLERRM, remedy]::text, true);
+        RETURN;
     END;
     obsolete := ARRAY(
         SELECT oid FROM pg_proc WHERE pronamespace = home AND proname ^@ '_bet_uid_' AND oid = ANY (members)
-        UNION SELECT to_regprocedure(format('%s.%s', home, signature)) FROM unnest(installed) signature
+        UNION SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature
         WHERE signature ^@ '_bet_uid_'
-        EXCEPT SELECT to_regprocedure(format('%s.%s', home, signature)) FROM unnest(signatures) signature);
-    IF to_regtype(format('%s.bet_uid', home)) IS NULL THEN
+        EXCEPT SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(signatures) signature);
+    dependents := (
+        SELECT string_agg(concat(pg_describe_object(classid, objid, objsubid), ' uses ', refobjid::regprocedure), ', ')
+        FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (obsolete) AND objid NOT IN (
+            SELECT oid FROM pg_proc WHERE oid = ANY (members || obsolete)
+                OR oid IN (SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature)));
+    IF dependents IS NOT NULL THEN
+        PERFORM set_config('bet_uid_script.refusal', ARRAY[
+            '2BP01', 'an internal function that this update removes is in use',
+            concat('Drop or change what uses it, and update again: ', dependents, '.')]::text, true);
+        RETURN;
+    END IF;
+    IF members = '{}' AND sql_edition IS NULL THEN
         declarations := declarations || $domains$
 -- A bad value breaks exactly one constraint, whose name tells the cause. A check that raised its
 -- own error could say more, but would break pg_input_is_valid() and COPY's ON_ERROR.
@@ -818,7 +526,7 @@ $domains$;
     declarations := concat(declarations, (
         SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc WHERE oid = ANY (obsolete)));
 
-    PERFORM set_config('search_path', format('%I, pg_temp', home_name), true);
+    PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
     EXECUTE declarations;
 
     -- Before 14.5, OR REPLACE takes in a function that the guard could not see yet, and leaves it its maker's.
@@ -828,9 +536,19 @@ $domains$;
                    AND pg_get_userbyid(proowner) <> current_user) THEN
         RAISE duplicate_function USING MESSAGE = 'another session has just created a function that is in the way';
     END IF;
-    PERFORM set_config('search_path', format('%I, pg_temp', home_name), true);
+    -- OR REPLACE keeps a routine's owner, who could replace it again. The extension's owner can have made
+    -- a function of theirs a member. Only C code changes hands, so nothing that they wrote gains a right.
+    handover := concat((
+        SELECT string_agg(concat('ALTER ROUTINE ', p.oid::regprocedure, ' OWNER TO CURRENT_USER'), ';')
+        FROM unnest(signatures) signature JOIN pg_proc p ON p.oid = to_regprocedure(concat(home, '.', signature))
+        JOIN pg_roles r ON r.oid = proowner WHERE probin IS NOT NULL AND NOT prosecdef AND NOT rolsuper));
+    PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
+    EXECUTE handover;
 END
 $update$;
+
+DO $$ DECLARE refusal pg_catalog.text[] := pg_catalog.current_setting('bet_uid_script.refusal'); BEGIN
+    IF true AND refusal[1] IS NOT NULL THEN RAISE USING ERRCODE = refusal[1], MESSAGE = refusal[2], HINT = refusal[3]; END IF; END $$;
 
 -- Warns if the database's collation does not sort bet UIDs by time.
 DO $$
@@ -838,9 +556,11 @@ DECLARE
     detail text;
     hint text;
 BEGIN
-    PERFORM _bet_uid_bound('0000000000000000'::text, '00000000000000000000000000000000'::uuid);
+    IF pg_catalog.current_setting('bet_uid_script.refusal') OPERATOR(pg_catalog.=) '{}' THEN
+        PERFORM _bet_uid_bound('0000000000000000'::text, '00000000000000000000000000000000'::uuid);
+    END IF;
 EXCEPTION WHEN collation_mismatch THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
-    RAISE WARNING 'the database''s %', SQLERRM USING DETAIL = detail, HINT = hint;
+    RAISE WARNING USING MESSAGE = pg_catalog.concat('the database''s ', SQLERRM), DETAIL = detail, HINT = hint;
 END
 $$;

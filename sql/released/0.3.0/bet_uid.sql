@@ -4,6 +4,7 @@ DO $install$
 DECLARE
     path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
     home CONSTANT pg_catalog.name := pg_catalog.current_schema();
+    refusal pg_catalog.text[];
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     IF home IS NULL THEN
@@ -17,7 +18,7 @@ BEGIN
                           > string_to_array('0.3.0', '.')::int[]) THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = 'a later version of bet_uid is already installed';
     END IF;
-    PERFORM set_config('search_path', format('%I, pg_temp', home), true);
+    PERFORM set_config('search_path', quote_ident(home) || ', pg_temp', true);
     EXECUTE $script$
 -- This script installs bet_uid 0.3.0, or updates any earlier release to it. Every routine that
 -- stays keeps its OID and its grants, and no table is locked.
@@ -37,13 +38,21 @@ DECLARE
     sql_edition pg_catalog.text;
     installed pg_catalog.text[];
     obsolete pg_catalog.oid[];
+    handover pg_catalog.text;
+    dependents pg_catalog.text;
     signatures CONSTANT pg_catalog.text[] := ARRAY[
         '_bet_uid_sql_edition()',
         '_bet_uid_raise(text, text)',
         '_bet_uid_scan(text, text, boolean, boolean)',
+        '_bet_uid_encode(uuid)',
+        '_bet_uid_is_bet(text)',
+        '_bet_uid_is_service(text)',
         '_bet_uid_ulid(numeric, text)',
         '_bet_uid_ms(timestamptz)',
-        '_bet_uid_decode(text)',
+        '_bet_uid_ticks()',
+        '_bet_uid_spell(bigint, bytea)',
+        '_bet_uid_new_at(timestamptz)',
+        '_bet_uid_edge(timestamptz, text)',
         '_bet_uid_ends(tstzrange)',
         '_bet_uid_ordered(text)',
         'gen_ulid()',
@@ -54,6 +63,7 @@ DECLARE
         'gen_ulid_text()',
         '_bet_uid_gen_lowercase()',
         'gen_ulid_v7()',
+        'gen_ulid_v7(timestamptz)',
         'is_bet_uid(text)',
         'is_service_uid(text)',
         'is_ulid(text)',
@@ -88,15 +98,30 @@ DECLARE
         '_bet_uid_bound(text, uuid)',
         'ulid_within(uuid, tstzrange)',
         'bet_uid_within(text, text, tstzrange)',
-        'bet_uid_within(bpchar, text, tstzrange)'
+        'bet_uid_within(bpchar, text, tstzrange)',
+        '_bet_uid_stored(text)',
+        '_bet_uid_repair(text)',
+        '_bet_uid_digits(text)',
+        '_bet_uid_repair_ulid(text)',
+        '_bet_uid_decode(text)',
+        '_bet_uid_time(text)',
+        '_bet_uid_make(text, uuid)'
     ];
     declarations pg_catalog.text := $declarations$
 -- The SQL edition must work under any search path. A RETURN body is bound when it is created, so
 -- those call each other, and give every call its exact argument types so that no one's overload is
 -- a better match. A PL/pgSQL body sets its own path, and so can call only PostgreSQL.
 --
--- An index keeps its expression with calls inlined. So a function that calls a helper which the
--- native edition lacks does so in a sub-select, which is never inlined.
+-- A function calls only helpers, never a public function, so a grant on it and on the helpers is enough.
+--
+-- A RETURN body is quick only where the planner inlines it. But a connection keeps an index's
+-- expression with calls inlined, also across to_native.sql. So an IMMUTABLE function either inlines
+-- to helpers that the native edition has too (sql/native/twins.sql), or has a sub-select, which is never inlined.
+--
+-- A released function keeps its language, or an update would fail the statements that are running.
+--
+-- Migration tools take a question mark, a percent sign, a colon before a name and a dollar before a
+-- brace for placeholders, even inside quotes and comments. So no file of this edition has them.
 
 CREATE OR REPLACE FUNCTION _bet_uid_sql_edition() RETURNS text IMMUTABLE PARALLEL SAFE RETURN '0.3.0';
 COMMENT ON FUNCTION _bet_uid_sql_edition() IS 'internal: the version of the SQL edition';
@@ -110,7 +135,8 @@ END
 $$;
 COMMENT ON FUNCTION _bet_uid_raise(text, text) IS 'internal: raises an error';
 
--- The one parser, which follows src/id/text.rs. `kind` is 'bet UID', 'service UID', 'ULID' or 'KSUID'.
+-- The general parser, for text that is bad or loosely spelt. It follows src/id/text.rs.
+-- `kind` is 'bet UID', 'service UID', 'ULID' or 'KSUID'.
 -- `stored` is the stored spelling, or a UUID's 32 digits. `problem` is empty if there is none.
 CREATE OR REPLACE FUNCTION _bet_uid_scan(id text, kind text, lenient boolean, raising boolean,
                                          OUT stored text, OUT problem text, OUT at int, OUT detail text)
@@ -121,7 +147,7 @@ DECLARE
     expected CONSTANT int := CASE kind WHEN 'bet UID' THEN 43 WHEN 'service UID' THEN 16 WHEN 'ULID' THEN 26 ELSE 27 END;
     rest text COLLATE "C" := CASE WHEN octet_length(id) <= 256 THEN id ELSE '' END;
     spelled text COLLATE "C";
-    found text COLLATE "C";
+    culprit text COLLATE "C";
     blanks text := E' \t\n\x0b\f\r';
     skipped int := 0;
 BEGIN
@@ -138,7 +164,7 @@ BEGIN
     problem := '';
 
     IF kind = 'ULID' AND length(rest) <> 26
-        AND lower(rest) ~ '^((urn:uuid:)?[0-9a-f]{4}(-?[0-9a-f]{4}){7}|[{][0-9a-f]{4}(-?[0-9a-f]{4}){7}[}])$' THEN
+        AND lower(rest) ~ '^((urn[:]uuid[:]){0,1}[0-9a-f]{4}(-{0,1}[0-9a-f]{4}){7}|[{][0-9a-f]{4}(-{0,1}[0-9a-f]{4}){7}[}])$' THEN
         stored := right(translate(rest, '{-}', ''), 32);
         RETURN;
     ELSIF rest ~ E'[^\x01-\x7f]' THEN
@@ -149,7 +175,7 @@ BEGIN
     ELSE
         IF kind = 'bet UID' THEN
             spelled := overlay(spelled PLACING CASE
-                WHEN substr(spelled, 17, 1) = '-' OR lenient AND substr(spelled, 17, 1) = '_' THEN '0' ELSE '?' END FROM 17);
+                WHEN substr(spelled, 17, 1) = '-' OR lenient AND substr(spelled, 17, 1) = '_' THEN '0' ELSE '*' END FROM 17);
         END IF;
         at := length(substring(spelled FROM CASE kind WHEN 'KSUID' THEN '^[0-9A-Za-z]*' ELSE '^[0-9a-hjkmnp-tv-z]*' END)) + 1;
         IF at <= expected THEN
@@ -167,43 +193,140 @@ BEGIN
         END IF;
     END IF;
 
-    found := substr(rest, at, 1);
-    IF found ~ E'[ -~\t\n\r]' THEN
-        found := replace(to_json(found)::text, '''', E'\\''');
-    ELSIF found ~ E'[\x01-\x7f]' THEN
-        found := format(E'"\\x%s"', lpad(to_hex(ascii(found)), 2, '0'));
-    ELSIF encoding IN ('UTF8', 'LATIN1') OR is_latin AND convert_to(found, encoding) = decode('a0', 'hex') THEN
-        found := upper(to_hex(ascii(found)) COLLATE "C");
-        found := lpad(found, greatest(length(found), 4), '0');
-        found := concat('U+', found, ' (' || ('{"00A0": "no-break space", "200B": "zero-width space",
+    culprit := substr(rest, at, 1);
+    IF culprit ~ E'[ -~\t\n\r]' THEN
+        culprit := replace(to_json(culprit)::text, '''', E'\\''');
+    ELSIF culprit ~ E'[\x01-\x7f]' THEN
+        culprit := concat(E'"\\x', lpad(to_hex(ascii(culprit)), 2, '0'), '"');
+    ELSIF encoding IN ('UTF8', 'LATIN1') OR is_latin AND convert_to(culprit, encoding) = decode('a0', 'hex') THEN
+        culprit := upper(to_hex(ascii(culprit)) COLLATE "C");
+        culprit := lpad(culprit, greatest(length(culprit), 4), '0');
+        culprit := concat('U+', culprit, ' (' || ('{"00A0": "no-break space", "200B": "zero-width space",
             "2010": "Unicode hyphen", "2011": "no-break hyphen", "2013": "en dash", "2014": "em dash",
-            "2212": "minus sign", "FEFF": "byte order mark"}'::jsonb ->> found) || ')');
+            "2212": "minus sign", "FEFF": "byte order mark"}'::jsonb ->> culprit) || ')');
     ELSE
-        found := encode(convert_to(CASE WHEN is_latin THEN found ELSE substr(rest, at) END, encoding), 'hex');
-        found := format('"%s"', regexp_replace(substring(found FROM '^(?:[89a-f].){1,4}'), '..', E'\\\\x\\&', 'g'));
+        culprit := encode(convert_to(CASE WHEN is_latin THEN culprit ELSE substr(rest, at) END, encoding), 'hex');
+        culprit := concat('"', regexp_replace(substring(culprit FROM '^(([89a-f].){1,4})'), '..', E'\\\\x\\&', 'g'), '"');
     END IF;
     at := at + skipped;
     detail := CASE problem
-        WHEN 'length' THEN format('Wrong length: expected %s characters, found %s.', expected,
-            CASE WHEN octet_length(id) > 256 THEN octet_length(id) || ' bytes' ELSE length(rest)::text END)
-        WHEN 'uppercase' THEN format('Found uppercase %s at position %s.', found, at)
-        WHEN 'separator' THEN format('Wrong separator %s at position %s: expected "-".', found, at)
-        WHEN 'character' THEN format('Invalid character %s at position %s.', found, at)
+        WHEN 'length' THEN concat('Wrong length: expected ', expected, ' characters, found ',
+            CASE WHEN octet_length(id) > 256 THEN octet_length(id) || ' bytes' ELSE length(rest)::text END, '.')
+        WHEN 'uppercase' THEN concat('Found uppercase ', culprit, ' at position ', at, '.')
+        WHEN 'separator' THEN concat('Wrong separator ', culprit, ' at position ', at, ': expected "-".')
+        WHEN 'character' THEN concat('Invalid character ', culprit, ' at position ', at, '.')
         WHEN 'overflow' THEN CASE kind WHEN 'KSUID' THEN 'The value overflows a KSUID''s 160 bits.'
-            ELSE format('%s at position %s overflows: a ULID starts with 0 to 7.', found, at) END END;
+            ELSE concat(culprit, ' at position ', at, ' overflows: a ULID starts with 0 to 7.') END END;
     IF raising THEN
         RAISE invalid_text_representation USING DETAIL = detail, MESSAGE = CASE
-            WHEN octet_length(id) > 256 THEN format('invalid %s of %s bytes', kind, octet_length(id))
-            ELSE format('invalid %s: "%s"', kind, regexp_replace(left(id, 64) COLLATE "C", '[^ -~]', '?', 'g')) END;
+            WHEN octet_length(id) > 256 THEN concat('invalid ', kind, ' of ', octet_length(id), ' bytes')
+            ELSE concat('invalid ', kind, ': "', regexp_replace(left(id, 64) COLLATE "C", '[^ -~]', chr(63), 'g'), '"') END;
     END IF;
 END
 $$;
 COMMENT ON FUNCTION _bet_uid_scan(text, text, boolean, boolean) IS 'internal: reads an ID, or says what is wrong with it';
+-- Crockford's Base32, for checked input. Loops, `translate` and `substr` on text are slow, so each
+-- function is straight arithmetic on bytes. The tables are constants, worked out once a connection.
+
+-- `pairs` is '000102...ZYZZ', the two digits of each number of ten bits. The number n starts at
+-- position 2n + 1, which `& 2046 | 1` makes of the ten bits that a shift has left above the lowest.
+CREATE OR REPLACE FUNCTION ulid_to_text(id uuid) RETURNS text
+    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    pairs CONSTANT bytea := decode(regexp_replace('0123456789ABCDEFGHJKMNPQRSTVWXYZ', '.',
+        regexp_replace('0123456789ABCDEFGHJKMNPQRSTVWXYZ', '.', E'\\\\&\\&', 'g'), 'g'), 'escape');
+    bytes CONSTANT bytea := uuid_send(id);
+BEGIN
+    RETURN encode(substr(pairs, get_byte(bytes, 0) << 1 | 1, 2)
+        || substr(pairs, get_byte(bytes, 1) * 256 + get_byte(bytes, 2) >> 5 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 2) * 256 + get_byte(bytes, 3) >> 3 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 3) * 256 + get_byte(bytes, 4) >> 1 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 4) * 256 + get_byte(bytes, 5) << 1 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 6) * 256 + get_byte(bytes, 7) >> 5 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 7) * 256 + get_byte(bytes, 8) >> 3 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 8) * 256 + get_byte(bytes, 9) >> 1 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 9) * 256 + get_byte(bytes, 10) << 1 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 11) * 256 + get_byte(bytes, 12) >> 5 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 12) * 256 + get_byte(bytes, 13) >> 3 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 13) * 256 + get_byte(bytes, 14) >> 1 & 2046 | 1, 2)
+        || substr(pairs, get_byte(bytes, 14) * 256 + get_byte(bytes, 15) << 1 & 2046 | 1, 2), 'escape');
+END
+$$;
+
+-- The same function again, under a name that our others may call.
+DO $$ BEGIN
+    EXECUTE 'CREATE OR REPLACE FUNCTION _bet_uid_encode(id uuid) RETURNS text
+                 IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS '::text
+        || quote_literal((SELECT prosrc FROM pg_catalog.pg_proc WHERE oid = 'ulid_to_text(uuid)'::regprocedure::oid));
+END $$;
+COMMENT ON FUNCTION _bet_uid_encode(uuid) IS 'internal: ulid_to_text()';
+
+-- Takes a ULID's 26 digits in either case, a UUID's 32 or a KSUID's 27. `worth` has each digit's
+-- value at the place of its ASCII code.
+CREATE OR REPLACE FUNCTION _bet_uid_decode(digits text) RETURNS uuid
+    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    worth CONSTANT bytea := decode(repeat('00', 48) || '00010203040506070809 00000000000000'
+        || repeat('0a0b0c0d0e0f1011 00 1213 00 1415 00 161718191a 00 1b1c1d1e1f 000000000000', 2), 'hex');
+    ascii CONSTANT bytea := decode(digits, 'escape');
+    number numeric;
+BEGIN
+    IF length(ascii) = 26 THEN
+        -- 48 bits of time, and two halves of the tail.
+        RETURN encode(substr(int8send(
+              get_byte(worth, get_byte(ascii, 0)) * (1::bigint << 45) + get_byte(worth, get_byte(ascii, 1)) * (1::bigint << 40)
+            + get_byte(worth, get_byte(ascii, 2)) * (1::bigint << 35) + get_byte(worth, get_byte(ascii, 3)) * (1::bigint << 30)
+            + get_byte(worth, get_byte(ascii, 4)) * (1::bigint << 25) + get_byte(worth, get_byte(ascii, 5)) * (1::bigint << 20)
+            + get_byte(worth, get_byte(ascii, 6)) * (1::bigint << 15) + get_byte(worth, get_byte(ascii, 7)) * (1::bigint << 10)
+            + get_byte(worth, get_byte(ascii, 8)) * (1::bigint << 5) + get_byte(worth, get_byte(ascii, 9))
+        ), 3) || substr(int8send(
+              get_byte(worth, get_byte(ascii, 10)) * (1::bigint << 35) + get_byte(worth, get_byte(ascii, 11)) * (1::bigint << 30)
+            + get_byte(worth, get_byte(ascii, 12)) * (1::bigint << 25) + get_byte(worth, get_byte(ascii, 13)) * (1::bigint << 20)
+            + get_byte(worth, get_byte(ascii, 14)) * (1::bigint << 15) + get_byte(worth, get_byte(ascii, 15)) * (1::bigint << 10)
+            + get_byte(worth, get_byte(ascii, 16)) * (1::bigint << 5) + get_byte(worth, get_byte(ascii, 17))
+        ), 4) || substr(int8send(
+              get_byte(worth, get_byte(ascii, 18)) * (1::bigint << 35) + get_byte(worth, get_byte(ascii, 19)) * (1::bigint << 30)
+            + get_byte(worth, get_byte(ascii, 20)) * (1::bigint << 25) + get_byte(worth, get_byte(ascii, 21)) * (1::bigint << 20)
+            + get_byte(worth, get_byte(ascii, 22)) * (1::bigint << 15) + get_byte(worth, get_byte(ascii, 23)) * (1::bigint << 10)
+            + get_byte(worth, get_byte(ascii, 24)) * (1::bigint << 5) + get_byte(worth, get_byte(ascii, 25))
+        ), 4), 'hex')::uuid;
+    ELSIF length(ascii) = 32 THEN
+        RETURN digits;
+    END IF;
+    number := 0;
+    FOR n IN 1..27 LOOP
+        number := number * 62 + strpos('123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz', substr(digits, n, 1));
+    END LOOP;
+    number := div(number, 1::bigint << 48);
+    RETURN lpad(to_hex((div(div(number, 1::bigint << 40), 1::bigint << 40)::bigint + 1400000000) * 1000), 12, '0')
+        || lpad(to_hex(mod(div(number, 1::bigint << 40), 1::bigint << 40)::bigint), 10, '0')
+        || lpad(to_hex(mod(number, 1::bigint << 40)::bigint), 10, '0');
+END
+$$;
+
+-- Whole seconds are exact in floating point; with their fraction they would not be.
+CREATE OR REPLACE FUNCTION _bet_uid_time(digits text) RETURNS timestamptz
+    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    worth CONSTANT bytea := decode(repeat('00', 48) || '00010203040506070809 00000000000000'
+        || repeat('0a0b0c0d0e0f1011 00 1213 00 1415 00 161718191a 00 1b1c1d1e1f 000000000000', 2), 'hex');
+    ascii CONSTANT bytea := decode(digits, 'escape');
+    unix_ms CONSTANT bigint :=
+          get_byte(worth, get_byte(ascii, 0)) * (1::bigint << 45) + get_byte(worth, get_byte(ascii, 1)) * (1::bigint << 40)
+        + get_byte(worth, get_byte(ascii, 2)) * (1::bigint << 35) + get_byte(worth, get_byte(ascii, 3)) * (1::bigint << 30)
+        + get_byte(worth, get_byte(ascii, 4)) * (1::bigint << 25) + get_byte(worth, get_byte(ascii, 5)) * (1::bigint << 20)
+        + get_byte(worth, get_byte(ascii, 6)) * (1::bigint << 15) + get_byte(worth, get_byte(ascii, 7)) * (1::bigint << 10)
+        + get_byte(worth, get_byte(ascii, 8)) * (1::bigint << 5) + get_byte(worth, get_byte(ascii, 9));
+BEGIN
+    RETURN to_timestamp(unix_ms / 1000) + mod(unix_ms, 1000) * interval '1 ms';
+END
+$$;
 -- These give NULL for NULL without being STRICT, which would keep them from being inlined. A pattern
 -- with counts would be four times as slow as one without, beside separate tests of the lengths.
+-- In LIKE, \x25 is the percent sign.
 
 CREATE OR REPLACE FUNCTION is_bet_uid(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
-    RETURN octet_length(id) = 43 AND id COLLATE "C" LIKE '________________-%'::text
+    RETURN octet_length(id) = 43 AND id COLLATE "C" LIKE E'________________-\x25'::text
        AND id COLLATE "C" ~ '^[0-9a-hjkmnp-tv-z]+-[0-7][0-9a-hjkmnp-tv-z]+$'::text;
 
 CREATE OR REPLACE FUNCTION is_service_uid(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
@@ -211,6 +334,16 @@ CREATE OR REPLACE FUNCTION is_service_uid(id text) RETURNS boolean IMMUTABLE PAR
 
 CREATE OR REPLACE FUNCTION is_ulid(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
     RETURN octet_length(id) = 26 AND id COLLATE "C" ~ '^[0-7][0-9a-hjkmnp-tv-zA-HJKMNP-TV-Z]+$'::text;
+
+-- The first two again, under names that our other functions may call.
+CREATE OR REPLACE FUNCTION _bet_uid_is_bet(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
+    RETURN octet_length(id) = 43 AND id COLLATE "C" LIKE E'________________-\x25'::text
+       AND id COLLATE "C" ~ '^[0-9a-hjkmnp-tv-z]+-[0-7][0-9a-hjkmnp-tv-z]+$'::text;
+COMMENT ON FUNCTION _bet_uid_is_bet(text) IS 'internal: is_bet_uid()';
+
+CREATE OR REPLACE FUNCTION _bet_uid_is_service(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
+    RETURN octet_length(id) = 16 AND id COLLATE "C" !~ '[^0-9a-hjkmnp-tv-z]'::text;
+COMMENT ON FUNCTION _bet_uid_is_service(text) IS 'internal: is_service_uid()';
 
 -- Each check of a domain first does the least work that can rule its problem out.
 CREATE OR REPLACE FUNCTION _bet_uid_length_ok(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
@@ -221,27 +354,24 @@ CREATE OR REPLACE FUNCTION _bet_uid_case_ok(id text) RETURNS boolean IMMUTABLE P
         OR (_bet_uid_scan(id, 'bet UID', false, false)).problem <> 'uppercase';
 
 CREATE OR REPLACE FUNCTION _bet_uid_separator_ok(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
-    RETURN octet_length(id) = 43 AND id COLLATE "C" LIKE '________________-%'::text
+    RETURN octet_length(id) = 43 AND id COLLATE "C" LIKE E'________________-\x25'::text
         OR (_bet_uid_scan(id, 'bet UID', false, false)).problem <> 'separator';
 
 CREATE OR REPLACE FUNCTION _bet_uid_characters_ok(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
-    RETURN is_bet_uid(id) OR (_bet_uid_scan(id, 'bet UID', false, false)).problem <> 'character';
+    RETURN _bet_uid_is_bet(id) OR (_bet_uid_scan(id, 'bet UID', false, false)).problem <> 'character';
 
 CREATE OR REPLACE FUNCTION _bet_uid_range_ok(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
-    RETURN octet_length(id) = 43 AND id COLLATE "C" LIKE '_________________0%'::text
+    RETURN octet_length(id) = 43 AND id COLLATE "C" LIKE E'_________________0\x25'::text
         OR (_bet_uid_scan(id, 'bet UID', false, false)).problem <> 'overflow';
 
 CREATE OR REPLACE FUNCTION _bet_uid_service_length_ok(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
     RETURN octet_length(id) = 16 OR (_bet_uid_scan(id, 'service UID', false, false)).problem <> 'length';
 
 CREATE OR REPLACE FUNCTION _bet_uid_service_case_ok(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
-    RETURN is_service_uid(id) OR (_bet_uid_scan(id, 'service UID', false, false)).problem <> 'uppercase';
+    RETURN _bet_uid_is_service(id) OR (_bet_uid_scan(id, 'service UID', false, false)).problem <> 'uppercase';
 
 CREATE OR REPLACE FUNCTION _bet_uid_service_characters_ok(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
-    RETURN is_service_uid(id) OR (_bet_uid_scan(id, 'service UID', false, false)).problem <> 'character';
-
-CREATE OR REPLACE FUNCTION bet_uid_normalize(id text) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
-    RETURN CASE WHEN is_bet_uid(id) THEN id ELSE (SELECT stored FROM _bet_uid_scan(id, 'bet UID', true, true)) END;
+    RETURN _bet_uid_is_service(id) OR (_bet_uid_scan(id, 'service UID', false, false)).problem <> 'character';
 -- A ULID from its time and the 20 hexadecimal digits of its tail.
 CREATE OR REPLACE FUNCTION _bet_uid_ulid(unix_ms numeric, tail text) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
     RETURN CASE
@@ -254,89 +384,67 @@ CREATE OR REPLACE FUNCTION _bet_uid_ms(instant timestamptz) RETURNS numeric STAB
     RETURN extract(epoch FROM instant) * 1000::numeric;
 COMMENT ON FUNCTION _bet_uid_ms(timestamptz) IS 'internal: exact Unix milliseconds, with their fraction';
 
--- Takes what _bet_uid_scan stores for a ULID or a KSUID.
-CREATE OR REPLACE FUNCTION _bet_uid_decode(digits text) RETURNS uuid
-    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    -- 48 bits of time, and two halves of the tail.
-    parts bigint[] := '{0,0,0}';
-    number numeric := 0;
-BEGIN
-    IF length(digits) = 32 THEN
-        RETURN digits;
-    ELSIF length(digits) = 26 THEN
-        FOR n IN 1..26 LOOP
-            parts[(n - 3) / 8 + 1] := parts[(n - 3) / 8 + 1] * 32 + strpos('123456789abcdefghjkmnpqrstvwxyz', substr(digits, n, 1));
-        END LOOP;
-    ELSE
-        FOR n IN 1..27 LOOP
-            number := number * 62 + strpos('123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz', substr(digits, n, 1));
-        END LOOP;
-        number := div(number, 1::bigint << 48);
-        FOR part IN REVERSE 3..2 LOOP
-            parts[part] := mod(number, 1::bigint << 40);
-            number := div(number, 1::bigint << 40);
-        END LOOP;
-        parts[1] := (number + 1400000000) * 1000;
-    END IF;
-    RETURN lpad(to_hex(parts[1]), 12, '0') || lpad(to_hex(parts[2]), 10, '0') || lpad(to_hex(parts[3]), 10, '0');
-END
-$$;
-COMMENT ON FUNCTION _bet_uid_decode(text) IS 'internal: the ULID that checked digits stand for';
+-- Valid text passes straight through _bet_uid_stored and _bet_uid_digits, and only the rest is
+-- repaired or refused. They and their callers are not STRICT, which would keep them from being inlined.
+CREATE OR REPLACE FUNCTION _bet_uid_repair(id text) RETURNS text IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (SELECT stored FROM _bet_uid_scan(id, 'bet UID', true, true));
 
-CREATE OR REPLACE FUNCTION ulid_to_text(id uuid) RETURNS text
-    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    bits CONSTANT bit(130) := B'00' || ('x' || replace(id::text, '-', ''))::bit(128);
-    digits text := '';
-BEGIN
-    FOR n IN 0..25 LOOP
-        digits := digits || substr('0123456789ABCDEFGHJKMNPQRSTVWXYZ', (bits << 5 * n)::bit(5)::int + 1, 1);
-    END LOOP;
-    RETURN digits;
-END
-$$;
+CREATE OR REPLACE FUNCTION _bet_uid_stored(id text) RETURNS text IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN _bet_uid_is_bet(id) THEN id ELSE _bet_uid_repair(id) END;
 
-CREATE OR REPLACE FUNCTION ulid_from_text(id text) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT _bet_uid_decode(CASE WHEN is_ulid(id) THEN lower(id COLLATE "C")
-                                        ELSE (_bet_uid_scan(id, 'ULID', true, true)).stored END));
+CREATE OR REPLACE FUNCTION _bet_uid_repair_ulid(id text) RETURNS text IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (SELECT CASE length(stored) WHEN 32 THEN _bet_uid_encode(stored::uuid) ELSE stored END
+            FROM _bet_uid_scan(id, 'ULID', true, true));
+
+CREATE OR REPLACE FUNCTION _bet_uid_digits(id text) RETURNS text IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN octet_length(id) = 26 AND id COLLATE "C" ~ '^[0-7][0-9a-hjkmnp-tv-zA-HJKMNP-TV-Z]+$'::text THEN id
+                ELSE _bet_uid_repair_ulid(id) END;
+
+CREATE OR REPLACE FUNCTION bet_uid_normalize(id text) RETURNS char(43) IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_stored(id);
+
+CREATE OR REPLACE FUNCTION ulid_from_text(id text) RETURNS uuid IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_decode(_bet_uid_digits(id));
 
 CREATE OR REPLACE FUNCTION ulid_from_ksuid(id text) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
     RETURN (SELECT _bet_uid_decode(stored) FROM _bet_uid_scan(id, 'KSUID', true, true));
 
--- Whole seconds are exact in floating point; with their fraction they would not be.
 CREATE OR REPLACE FUNCTION ulid_time(id uuid) RETURNS timestamptz
     IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     unix_ms CONSTANT bigint := ('x' || encode(uuid_send(id), 'hex'))::bit(48)::bigint;
 BEGIN
-    RETURN to_timestamp(unix_ms / 1000) + unix_ms % 1000 * interval '1 ms';
+    RETURN to_timestamp(unix_ms / 1000) + mod(unix_ms, 1000) * interval '1 ms';
 END
 $$;
 
-CREATE OR REPLACE FUNCTION ulid_time(id text) RETURNS timestamptz IMMUTABLE STRICT PARALLEL SAFE
-    RETURN ulid_time(ulid_from_text(id));
+CREATE OR REPLACE FUNCTION ulid_time(id text) RETURNS timestamptz IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_time(_bet_uid_digits(id));
 
-CREATE OR REPLACE FUNCTION bet_uid_service(id text) RETURNS text IMMUTABLE STRICT PARALLEL SAFE
-    RETURN left(bet_uid_normalize(id)::text, 16);
+CREATE OR REPLACE FUNCTION bet_uid_service(id text) RETURNS text IMMUTABLE PARALLEL SAFE
+    RETURN left(_bet_uid_stored(id), 16);
 
-CREATE OR REPLACE FUNCTION bet_uid_ulid(id text) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT _bet_uid_decode(right(bet_uid_normalize(id)::text, 26)));
+CREATE OR REPLACE FUNCTION bet_uid_ulid(id text) RETURNS uuid IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_decode(substr(_bet_uid_stored(id), 18));
 
-CREATE OR REPLACE FUNCTION bet_uid_time(id text) RETURNS timestamptz IMMUTABLE STRICT PARALLEL SAFE
-    RETURN ulid_time(bet_uid_ulid(id));
+CREATE OR REPLACE FUNCTION bet_uid_time(id text) RETURNS timestamptz IMMUTABLE PARALLEL SAFE
+    RETURN _bet_uid_time(substr(_bet_uid_stored(id), 18));
+
+-- A STRICT function with a CASE is never inlined either.
+CREATE OR REPLACE FUNCTION _bet_uid_make(service_uid text, ulid uuid) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
+    RETURN CASE WHEN _bet_uid_is_service(service_uid) THEN service_uid || '-'::text || lower(_bet_uid_encode(ulid) COLLATE "C")
+                ELSE (_bet_uid_scan(service_uid, 'service UID', false, true)).stored END;
 
 CREATE OR REPLACE FUNCTION make_bet_uid(service_uid text, ulid uuid) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
-    RETURN CASE WHEN is_service_uid(service_uid) THEN service_uid || '-'::text || lower(ulid_to_text(ulid) COLLATE "C")
-                ELSE (SELECT stored FROM _bet_uid_scan(service_uid, 'service UID', false, true)) END;
+    RETURN _bet_uid_make(service_uid, ulid);
 
 CREATE OR REPLACE FUNCTION bet_uid_inspect(id text) RETURNS jsonb IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT CASE problem
-        WHEN '' THEN pg_catalog.jsonb_build_object('valid', true, 'service_uid', left(stored, 16), 'ulid', right(stored, 26),
-            'uuid', bet_uid_ulid(stored), 'unix_ms', _bet_uid_ms(bet_uid_time(stored))::bigint)
-        ELSE pg_catalog.jsonb_build_object('valid', false, 'problem', problem, 'position', at, 'message', detail,
-            'normalized', (_bet_uid_scan(id, 'bet UID', true, false)).stored) END
-        FROM _bet_uid_scan(id, 'bet UID', false, false));
+    RETURN CASE WHEN _bet_uid_is_bet(id)
+        THEN pg_catalog.jsonb_build_object('valid', true, 'service_uid', left(id, 16), 'ulid', right(id, 26),
+            'uuid', _bet_uid_decode(right(id, 26)), 'unix_ms', _bet_uid_ms(_bet_uid_time(right(id, 26)))::bigint)
+        ELSE (SELECT pg_catalog.jsonb_build_object('valid', false, 'problem', problem, 'position', at, 'message', detail,
+                  'normalized', (_bet_uid_scan(id, 'bet UID', true, false)).stored)
+              FROM _bet_uid_scan(id, 'bet UID', false, false)) END;
 
 CREATE OR REPLACE FUNCTION ulid_from_uuid(id uuid) RETURNS uuid
     IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
@@ -349,14 +457,14 @@ DECLARE
     unix_ms CONSTANT bigint := ticks / 10000 - 12219292800000;
 BEGIN
     IF low >> 62 <> -2 OR version NOT IN ('1', '6', '7') THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('UUID has no time in it: "%s"', id),
+        RAISE invalid_parameter_value USING MESSAGE = concat('UUID has no time in it: "', id, '"'),
             HINT = 'A ULID needs no conversion. For a random UUID, give the row a new ID with gen_ulid(created_at).';
     ELSIF version = '7' THEN
         RETURN id;
     ELSIF unix_ms < 0 THEN
         RAISE datetime_field_overflow USING MESSAGE = 'time is too early for a ULID';
     END IF;
-    RETURN encode(int8send(unix_ms << 16 | ticks % 10000)
+    RETURN encode(int8send(unix_ms << 16 | mod(ticks, 10000))
                   || int8send(((version = '6')::int::bigint << 62) + (low & (1::bigint << 62) - 1)), 'hex');
 END
 $$;
@@ -367,26 +475,55 @@ CREATE OR REPLACE FUNCTION ulid_from_snowflake(id bigint, epoch timestamptz, shi
         WHEN id < 0 THEN _bet_uid_raise('22023', 'negative Snowflake ID: '::text || id::text)::uuid
         WHEN shift NOT BETWEEN 0 AND 63 THEN _bet_uid_raise('22023', 'Snowflake shift is out of range: '::text || shift::text)::uuid
         ELSE _bet_uid_ulid(floor(_bet_uid_ms(epoch)) + (id >> shift)::numeric, lpad(to_hex(id), 20, '0'::text)) END;
--- The 16 bits after the milliseconds are their fraction, and 64 random bits follow. A random UUID
--- has those in its last nine bytes, around the byte that holds its variant.
+-- A new ID starts with 48 bits of milliseconds and 16 of their fraction, and 64 random bits follow.
+-- Those come from a random UUID, in which only bytes 6 and 8 (counting from 0) have fixed bits.
+CREATE OR REPLACE FUNCTION _bet_uid_ticks() RETURNS bigint VOLATILE STRICT PARALLEL SAFE
+    RETURN (extract(epoch FROM clock_timestamp()) * 65536000::numeric)::bigint;
+COMMENT ON FUNCTION _bet_uid_ticks() IS 'internal: the first 64 bits of a new ULID';
+
 CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid VOLATILE STRICT PARALLEL SAFE
-    RETURN encode(int8send((extract(epoch FROM clock_timestamp()) * 65536000::numeric)::bigint)
+    RETURN encode(int8send(_bet_uid_ticks())
                   || substr(overlay(uuid_send(gen_random_uuid()) PLACING ''::bytea FROM 9 FOR 1), 8), 'hex'::text)::uuid;
 
+-- The same layout as text, with no UUID in between. `pairs` is that of ulid_to_text.
+CREATE OR REPLACE FUNCTION _bet_uid_spell(ticks bigint, random bytea) RETURNS text
+    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    pairs CONSTANT bytea := decode(regexp_replace('0123456789ABCDEFGHJKMNPQRSTVWXYZ', '.',
+        regexp_replace('0123456789ABCDEFGHJKMNPQRSTVWXYZ', '.', E'\\\\&\\&', 'g'), 'g'), 'escape');
+BEGIN
+    RETURN encode(substr(pairs, (ticks >> 56 & 1023)::int * 2 + 1, 2)
+        || substr(pairs, (ticks >> 46 & 1023)::int * 2 + 1, 2)
+        || substr(pairs, (ticks >> 36 & 1023)::int * 2 + 1, 2)
+        || substr(pairs, (ticks >> 26 & 1023)::int * 2 + 1, 2)
+        || substr(pairs, (ticks >> 16 & 1023)::int * 2 + 1, 2)
+        || substr(pairs, (ticks >> 6 & 1023)::int * 2 + 1, 2)
+        || substr(pairs, ((ticks & 63)::int * 16 + get_byte(random, 7) / 16) * 2 + 1, 2)
+        || substr(pairs, get_byte(random, 0) * 256 + get_byte(random, 1) & 2046 | 1, 2)
+        || substr(pairs, get_byte(random, 2) * 256 + get_byte(random, 3) & 2046 | 1, 2)
+        || substr(pairs, get_byte(random, 4) * 256 + get_byte(random, 5) & 2046 | 1, 2)
+        || substr(pairs, get_byte(random, 10) * 256 + get_byte(random, 11) & 2046 | 1, 2)
+        || substr(pairs, get_byte(random, 12) * 256 + get_byte(random, 13) & 2046 | 1, 2)
+        || substr(pairs, get_byte(random, 14) * 256 + get_byte(random, 15) & 2046 | 1, 2), 'escape');
+END
+$$;
+COMMENT ON FUNCTION _bet_uid_spell(bigint, bytea) IS 'internal: a new ULID as text, from the clock and a random UUID';
+
 CREATE OR REPLACE FUNCTION gen_ulid_text() RETURNS text VOLATILE STRICT PARALLEL SAFE
-    RETURN ulid_to_text(gen_ulid());
+    RETURN _bet_uid_spell(_bet_uid_ticks(), uuid_send(gen_random_uuid()));
 
 CREATE OR REPLACE FUNCTION _bet_uid_gen_lowercase() RETURNS text VOLATILE STRICT PARALLEL SAFE
-    RETURN lower(gen_ulid_text() COLLATE "C");
+    RETURN lower(_bet_uid_spell(_bet_uid_ticks(), uuid_send(gen_random_uuid())) COLLATE "C");
 
--- After the version come 10 bits of microseconds and 2 random ones; after the variant, 62 more.
+-- After the version comes the fraction of the millisecond, in 4096ths. A microsecond spans four of
+-- them, so one of the four is picked at random. After the variant come 62 random bits.
 CREATE OR REPLACE FUNCTION gen_ulid_v7() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     micros CONSTANT bigint := extract(epoch FROM clock_timestamp()) * 1000000;
     random CONSTANT bytea := uuid_send(gen_random_uuid());
 BEGIN
-    RETURN encode(int8send(micros / 1000 * 65536 + 7 * 4096 + micros % 1000 * 4 + get_byte(random, 0) % 4)
+    RETURN encode(int8send(micros / 1000 * 65536 + 7 * 4096 + mod(micros, 1000) * 4096 / 1000 + get_byte(random, 0) / 64)
                   || substr(random, 9), 'hex');
 END
 $$;
@@ -395,27 +532,43 @@ CREATE OR REPLACE FUNCTION gen_monotonic_ulid() RETURNS uuid VOLATILE STRICT PAR
     RETURN _bet_uid_raise('0A000', 'gen_monotonic_ulid() needs the native bet_uid extension; gen_ulid() is ordered to the microsecond')::uuid;
 
 -- A random UUID's first six bytes and last four have no fixed bits.
-CREATE OR REPLACE FUNCTION gen_ulid(created_at timestamptz) RETURNS uuid VOLATILE STRICT PARALLEL SAFE
+CREATE OR REPLACE FUNCTION _bet_uid_new_at(created_at timestamptz) RETURNS uuid VOLATILE STRICT PARALLEL SAFE
     RETURN _bet_uid_ulid(floor(_bet_uid_ms(created_at)),
                          encode(overlay(uuid_send(gen_random_uuid()) PLACING ''::bytea FROM 7 FOR 6), 'hex'::text));
+COMMENT ON FUNCTION _bet_uid_new_at(timestamptz) IS 'internal: gen_ulid(created_at)';
 
+CREATE OR REPLACE FUNCTION gen_ulid(created_at timestamptz) RETURNS uuid VOLATILE STRICT PARALLEL SAFE
+    RETURN _bet_uid_new_at(created_at);
+
+-- An infinite time has no microseconds, and _bet_uid_ulid refuses it.
+CREATE OR REPLACE FUNCTION gen_ulid_v7(created_at timestamptz) RETURNS uuid VOLATILE STRICT PARALLEL SAFE
+    RETURN _bet_uid_ulid(floor(_bet_uid_ms(created_at)),
+        to_hex(7 * 4096 + mod(coalesce(extract(microseconds FROM created_at)::int, 0), 1000) * 4096 / 1000)
+        || right(gen_random_uuid()::text, 18));
+
+-- In both, _bet_uid_make refuses a bad service. The random UUID keeps the planner from calling it ahead of time.
 CREATE OR REPLACE FUNCTION gen_bet_uid(service_uid text) RETURNS char(43) VOLATILE PARALLEL SAFE
-    RETURN make_bet_uid(coalesce(service_uid, _bet_uid_raise('22004', 'service UID must not be null')), gen_ulid());
+    RETURN CASE WHEN _bet_uid_is_service(service_uid) THEN service_uid || '-'::text || _bet_uid_gen_lowercase()
+        ELSE _bet_uid_make(coalesce(service_uid, _bet_uid_raise('22004', 'service UID must not be null')), gen_random_uuid())::text END;
 
 CREATE OR REPLACE FUNCTION gen_bet_uid(service_uid text, created_at timestamptz) RETURNS char(43) VOLATILE PARALLEL SAFE
-    RETURN CASE WHEN is_service_uid(service_uid) THEN make_bet_uid(service_uid, gen_ulid(created_at))
-                ELSE gen_bet_uid(service_uid) END;
+    RETURN _bet_uid_make(coalesce(service_uid, _bet_uid_raise('22004', 'service UID must not be null')),
+        CASE WHEN _bet_uid_is_service(service_uid) THEN _bet_uid_new_at(created_at) ELSE gen_random_uuid() END);
+CREATE OR REPLACE FUNCTION _bet_uid_edge(created_at timestamptz, digit text) RETURNS uuid STABLE PARALLEL SAFE
+    RETURN _bet_uid_ulid(least(greatest(floor(_bet_uid_ms(created_at)), 0), 281474976710655), repeat(digit, 20));
+COMMENT ON FUNCTION _bet_uid_edge(timestamptz, text) IS 'internal: the nearest ULID of a time whose tail repeats a hexadecimal digit';
+
 CREATE OR REPLACE FUNCTION ulid_min(created_at timestamptz) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT _bet_uid_ulid(least(greatest(floor(_bet_uid_ms(created_at)), 0), 281474976710655), '00000000000000000000'));
+    RETURN (SELECT _bet_uid_edge(created_at, '0'::text));
 
 CREATE OR REPLACE FUNCTION ulid_max(created_at timestamptz) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (left(ulid_min(created_at)::text, 13) || 'ffffffffffffffffffff'::text)::uuid;
+    RETURN (SELECT _bet_uid_edge(created_at, 'f'::text));
 
-CREATE OR REPLACE FUNCTION bet_uid_min(service_uid text, created_at timestamptz) RETURNS char(43)
-    IMMUTABLE STRICT PARALLEL SAFE RETURN make_bet_uid(service_uid, ulid_min(created_at));
+CREATE OR REPLACE FUNCTION bet_uid_min(service_uid text, created_at timestamptz) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (SELECT _bet_uid_make(service_uid, _bet_uid_edge(created_at, '0'::text)));
 
-CREATE OR REPLACE FUNCTION bet_uid_max(service_uid text, created_at timestamptz) RETURNS char(43)
-    IMMUTABLE STRICT PARALLEL SAFE RETURN make_bet_uid(service_uid, ulid_max(created_at));
+CREATE OR REPLACE FUNCTION bet_uid_max(service_uid text, created_at timestamptz) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
+    RETURN (SELECT _bet_uid_make(service_uid, _bet_uid_edge(created_at, 'f'::text)));
 
 CREATE OR REPLACE FUNCTION _bet_uid_ends(period tstzrange, OUT first uuid, OUT last uuid)
     IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
@@ -453,15 +606,15 @@ DECLARE
     later text;
 BEGIN
     FOR n IN 0..CASE WHEN name IN ('"C"', '"POSIX"') THEN 0 ELSE 1023 END LOOP
-        later := digits[n / 32 + 1] || digits[n % 32 + 1];
+        later := digits[n / 32 + 1] || digits[mod(n, 32) + 1];
         IF earlier >= later THEN
             IF name = '"default"' THEN
                 SELECT quote_ident(coalesce(it ->> 'datlocale', it ->> 'daticulocale', it ->> 'datcollate')) INTO name
                 FROM pg_database d, to_jsonb(d) it WHERE datname = current_database() COLLATE "C";
             END IF;
             RAISE collation_mismatch USING
-                MESSAGE = format('collation %s does not sort bet UIDs in time order', name),
-                DETAIL = format('It does not put "%s" before "%s".', earlier, later),
+                MESSAGE = concat('collation ', name, ' does not sort bet UIDs in time order'),
+                DETAIL = concat('It does not put "', earlier, '" before "', later, '".'),
                 HINT = 'Declare bet UID columns with COLLATE "C".';
         END IF;
         earlier := later;
@@ -472,7 +625,7 @@ $$;
 COMMENT ON FUNCTION _bet_uid_ordered(text) IS 'internal: true, or an error in a collation that breaks time order';
 
 CREATE OR REPLACE FUNCTION _bet_uid_bound(service_uid text, ulid uuid) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
-    RETURN (SELECT make_bet_uid(service_uid, ulid) WHERE _bet_uid_ordered(service_uid));
+    RETURN (SELECT _bet_uid_make(service_uid, ulid) WHERE _bet_uid_ordered(service_uid));
 
 -- The planner inlines these into two comparisons, which use an index. STRICT would prevent that.
 CREATE OR REPLACE FUNCTION ulid_within(id uuid, period tstzrange) RETURNS boolean IMMUTABLE PARALLEL SAFE
@@ -482,17 +635,38 @@ CREATE OR REPLACE FUNCTION ulid_within(id uuid, period tstzrange) RETURNS boolea
 -- schema. The CASE is a constant of that collation, so it is checked once for each plan.
 DO $$
 DECLARE
+    home CONSTANT pg_catalog.text := pg_catalog.quote_ident(pg_catalog.current_schema()::pg_catalog.text);
     type pg_catalog.text;
 BEGIN
     FOREACH type IN ARRAY '{text,bpchar}'::pg_catalog.text[] LOOP
-        EXECUTE pg_catalog.format(
-            'CREATE OR REPLACE FUNCTION bet_uid_within(id %s, service_uid text, period tstzrange) RETURNS boolean
-                 IMMUTABLE PARALLEL SAFE LANGUAGE sql AS %L', type, pg_catalog.format('
-    SELECT %1$I._bet_uid_ordered(CASE WHEN false THEN service_uid ELSE '''' END)
-       AND id OPERATOR(pg_catalog.>=) %1$I.make_bet_uid(service_uid, %1$I._bet_uid_first(period))::pg_catalog.%2$s
-       AND id OPERATOR(pg_catalog.<=) %1$I.make_bet_uid(service_uid, %1$I._bet_uid_last(period))::pg_catalog.%2$s
-', pg_catalog.current_schema(), type));
+        EXECUTE pg_catalog.concat(
+            'CREATE OR REPLACE FUNCTION bet_uid_within(id ', type, ', service_uid text, period tstzrange) RETURNS boolean
+                 IMMUTABLE PARALLEL SAFE LANGUAGE sql AS ', pg_catalog.quote_literal(pg_catalog.concat('
+    SELECT ', home, '._bet_uid_ordered(CASE WHEN false THEN service_uid ELSE '''' END)
+       AND id OPERATOR(pg_catalog.>=) ', home, '._bet_uid_make(service_uid, ', home, '._bet_uid_first(period))::pg_catalog.', type, '
+       AND id OPERATOR(pg_catalog.<=) ', home, '._bet_uid_make(service_uid, ', home, '._bet_uid_last(period))::pg_catalog.', type)));
     END LOOP;
+END
+$$;
+-- An update may add helpers, which default privileges may keep from everyone. Whoever could run the
+-- parser gets them too, so that no call that worked is refused.
+DO $$
+DECLARE
+    parser CONSTANT pg_catalog.oid := '_bet_uid_scan(text, text, boolean, boolean)'::pg_catalog.regprocedure;
+    path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
+    missing record;
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+    FOR missing IN
+        SELECT helper.oid::regprocedure AS helper, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
+        FROM pg_proc model, aclexplode(coalesce(model.proacl, acldefault('f', model.proowner))), pg_proc helper
+        WHERE model.oid = parser AND helper.pronamespace = model.pronamespace AND helper.proname ^@ '_bet_uid_'
+            AND pg_get_userbyid(helper.proowner) = current_user AND helper.proacl IS NOT NULL
+            AND grantee NOT IN (SELECT had.grantee FROM aclexplode(helper.proacl) had)
+    LOOP
+        EXECUTE concat('GRANT EXECUTE ON FUNCTION ', missing.helper, ' TO ', missing.role);
+    END LOOP;
+    PERFORM set_config('search_path', path, true);
 END
 $$;
 COMMENT ON FUNCTION gen_ulid() IS 'new ULID, increasing within the connection';
@@ -503,7 +677,8 @@ COMMENT ON FUNCTION gen_bet_uid(text) IS 'new bet UID of the service, increasing
 COMMENT ON FUNCTION gen_bet_uid(text, timestamptz) IS 'new bet UID of the service and the given time, for backfills';
 COMMENT ON FUNCTION gen_ulid_text() IS 'gen_ulid() as 26 uppercase characters';
 COMMENT ON FUNCTION _bet_uid_gen_lowercase() IS 'internal: gen_ulid() as 26 lowercase characters';
-COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, increasing within the connection';
+COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, in clock order across connections';
+COMMENT ON FUNCTION gen_ulid_v7(timestamptz) IS 'new version 7 UUID of the given time, for backfills';
 COMMENT ON FUNCTION is_bet_uid(text) IS 'whether the bet_uid domain accepts the text';
 COMMENT ON FUNCTION is_service_uid(text) IS 'whether the service_uid domain accepts the text';
 COMMENT ON FUNCTION is_ulid(text) IS 'whether the text is a 26-character ULID, in either case';
@@ -553,6 +728,13 @@ COMMENT ON FUNCTION bet_uid_within(text, text, tstzrange) IS
     'whether the bet UID is of the service and the period; uses an index on the ID';
 COMMENT ON FUNCTION bet_uid_within(bpchar, text, tstzrange) IS
     'whether the bet UID is of the service and the period; uses an index on the ID';
+COMMENT ON FUNCTION _bet_uid_stored(text) IS 'internal: the stored spelling of a bet UID';
+COMMENT ON FUNCTION _bet_uid_repair(text) IS 'internal: the stored spelling of a loosely spelt bet UID';
+COMMENT ON FUNCTION _bet_uid_digits(text) IS 'internal: the 26 digits of a ULID';
+COMMENT ON FUNCTION _bet_uid_repair_ulid(text) IS 'internal: the 26 digits of a loosely spelt ULID';
+COMMENT ON FUNCTION _bet_uid_decode(text) IS 'internal: the ULID that checked digits stand for';
+COMMENT ON FUNCTION _bet_uid_time(text) IS 'internal: the time that checked digits stand for';
+COMMENT ON FUNCTION _bet_uid_make(text, uuid) IS 'internal: make_bet_uid()';
 $declarations$;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
@@ -569,7 +751,7 @@ BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     IF (to_regnamespace(quote_ident(home_name)) = home) IS NOT TRUE THEN
         RAISE invalid_schema_name USING
-            MESSAGE = format('schema %s cannot be reached through search_path', home), HINT = 'Give it another name.';
+            MESSAGE = concat('schema ', home, ' cannot be reached through search_path'), HINT = 'Give it another name.';
     END IF;
 
     members := ARRAY(SELECT objid FROM pg_depend
@@ -635,10 +817,12 @@ BEGIN
         obstacle record;
         spare text;
         steps text;
+        remedy text;
     BEGIN
+        PERFORM set_config('bet_uid_script.refusal', '{}', true);
         IF sql_edition IS NOT NULL AND as_extension THEN
             RAISE duplicate_object USING
-                MESSAGE = format('the SQL edition of bet_uid is already in schema %s', home),
+                MESSAGE = concat('the SQL edition of bet_uid is already in schema ', home),
                 HINT = 'Keep it, or have a superuser run to_native.sql to turn it into the native extension.';
         END IF;
 
@@ -670,36 +854,52 @@ BEGIN
         IF FOUND THEN
             spare := (SELECT name FROM generate_series(0, 99) n, concat('ids', nullif(n, 0)) name
                       WHERE to_regnamespace(name) IS NULL LIMIT 1);
-            steps := format('CREATE SCHEMA %1$s; GRANT USAGE ON SCHEMA %1$s TO PUBLIC; ', spare) || CASE
-                WHEN NOT as_extension THEN format('SET search_path = %s; -- and run this file again', spare)
-                ELSE format('CREATE EXTENSION bet_uid SCHEMA %s;', spare) END;
+            steps := concat('CREATE SCHEMA ', spare, '; GRANT USAGE ON SCHEMA ', spare, ' TO PUBLIC; ') || CASE
+                WHEN NOT as_extension THEN concat('SET search_path = ', spare, '; -- and run this file again')
+                ELSE concat('CREATE EXTENSION bet_uid SCHEMA ', spare, ';') END;
             RAISE USING
                 ERRCODE = obstacle.code,
-                MESSAGE = format('%s %s already exists', CASE obstacle.kind WHEN 'TYPE' THEN 'type' ELSE 'function' END,
-                                 obstacle.identity),
+                MESSAGE = concat(CASE obstacle.kind WHEN 'TYPE' THEN 'type ' ELSE 'function ' END, obstacle.identity, ' already exists'),
                 HINT = CASE
-                    WHEN members <> '{}' OR sql_edition IS NOT NULL THEN format(
-                        'Rename it, change the code that calls it by name, and update again: ALTER %s %s RENAME TO %s_old;',
-                        obstacle.kind, obstacle.identity, obstacle.name)
+                    WHEN members <> '{}' OR sql_edition IS NOT NULL THEN concat(
+                        'Rename it, change the code that calls it by name, and update again: ',
+                        'ALTER ', obstacle.kind, ' ', obstacle.identity, ' RENAME TO ', obstacle.name, '_old;')
                     WHEN NOT obstacle.adoptable OR EXISTS (
                         SELECT FROM pg_extension WHERE oid = extension AND extversion ~ 'sql') OR NOT as_extension
                     THEN 'Give bet_uid a schema of its own: ' || steps
-                    WHEN obstacle.name = 'gen_ulid' AND obstacle.prorettype = 'uuid'::regtype THEN format(
+                    WHEN obstacle.name = 'gen_ulid' AND obstacle.prorettype = 'uuid'::regtype THEN concat(
                         'If it makes UUIDv7, give bet_uid another schema and use adopt_generator. If it makes ULIDs, '
-                        'replace it in place as a superuser: BEGIN; ALTER FUNCTION %s RENAME TO gen_ulid_old; '
-                        'CREATE EXTENSION bet_uid SCHEMA %s; CALL %2$s.adopt_gen_ulid(%L); COMMIT;',
-                        obstacle.identity, home, format('%s.gen_ulid_old()', home))
-                    ELSE format('Give bet_uid a schema of its own, and make your function native: %s '
-                                'CALL %s.adopt_generator(%L);', steps, spare, obstacle.identity)
+                        'replace it in place as a superuser: BEGIN; ALTER FUNCTION ', obstacle.identity, ' RENAME TO gen_ulid_old; ',
+                        'CREATE EXTENSION bet_uid SCHEMA ', home, '; ',
+                        'CALL ', home, '.adopt_gen_ulid(', quote_literal(concat(home, '.gen_ulid_old()')),
+                        '::pg_catalog.regprocedure); COMMIT;')
+                    ELSE concat('Give bet_uid a schema of its own, and make your function native: ', steps,
+                                ' CALL ', spare, '.adopt_generator(', quote_literal(obstacle.identity), '::pg_catalog.regprocedure);')
                 END;
         END IF;
+    EXCEPTION WHEN duplicate_object OR duplicate_function THEN
+        -- Newer servers print the whole statement that failed. So a short one after this raises the error.
+        GET STACKED DIAGNOSTICS remedy = PG_EXCEPTION_HINT;
+        PERFORM set_config('bet_uid_script.refusal', ARRAY[SQLSTATE, SQLERRM, remedy]::text, true);
+        RETURN;
     END;
     obsolete := ARRAY(
         SELECT oid FROM pg_proc WHERE pronamespace = home AND proname ^@ '_bet_uid_' AND oid = ANY (members)
-        UNION SELECT to_regprocedure(format('%s.%s', home, signature)) FROM unnest(installed) signature
+        UNION SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature
         WHERE signature ^@ '_bet_uid_'
-        EXCEPT SELECT to_regprocedure(format('%s.%s', home, signature)) FROM unnest(signatures) signature);
-    IF to_regtype(format('%s.bet_uid', home)) IS NULL THEN
+        EXCEPT SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(signatures) signature);
+    dependents := (
+        SELECT string_agg(concat(pg_describe_object(classid, objid, objsubid), ' uses ', refobjid::regprocedure), ', ')
+        FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (obsolete) AND objid NOT IN (
+            SELECT oid FROM pg_proc WHERE oid = ANY (members || obsolete)
+                OR oid IN (SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature)));
+    IF dependents IS NOT NULL THEN
+        PERFORM set_config('bet_uid_script.refusal', ARRAY[
+            '2BP01', 'an internal function that this update removes is in use',
+            concat('Drop or change what uses it, and update again: ', dependents, '.')]::text, true);
+        RETURN;
+    END IF;
+    IF members = '{}' AND sql_edition IS NULL THEN
         declarations := declarations || $domains$
 -- A bad value breaks exactly one constraint, whose name tells the cause. A check that raised its
 -- own error could say more, but would break pg_input_is_valid() and COPY's ON_ERROR.
@@ -734,7 +934,7 @@ $domains$;
     declarations := concat(declarations, (
         SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc WHERE oid = ANY (obsolete)));
 
-    PERFORM set_config('search_path', format('%I, pg_temp', home_name), true);
+    PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
     EXECUTE declarations;
 
     -- Before 14.5, OR REPLACE takes in a function that the guard could not see yet, and leaves it its maker's.
@@ -744,9 +944,19 @@ $domains$;
                    AND pg_get_userbyid(proowner) <> current_user) THEN
         RAISE duplicate_function USING MESSAGE = 'another session has just created a function that is in the way';
     END IF;
-    PERFORM set_config('search_path', format('%I, pg_temp', home_name), true);
+    -- OR REPLACE keeps a routine's owner, who could replace it again. The extension's owner can have made
+    -- a function of theirs a member. Only C code changes hands, so nothing that they wrote gains a right.
+    handover := concat((
+        SELECT string_agg(concat('ALTER ROUTINE ', p.oid::regprocedure, ' OWNER TO CURRENT_USER'), ';')
+        FROM unnest(signatures) signature JOIN pg_proc p ON p.oid = to_regprocedure(concat(home, '.', signature))
+        JOIN pg_roles r ON r.oid = proowner WHERE probin IS NOT NULL AND NOT prosecdef AND NOT rolsuper));
+    PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
+    EXECUTE handover;
 END
 $update$;
+
+DO $$ DECLARE refusal pg_catalog.text[] := pg_catalog.current_setting('bet_uid_script.refusal'); BEGIN
+    IF false AND refusal[1] IS NOT NULL THEN RAISE USING ERRCODE = refusal[1], MESSAGE = refusal[2], HINT = refusal[3]; END IF; END $$;
 
 -- Warns if the database's collation does not sort bet UIDs by time.
 DO $$
@@ -754,13 +964,20 @@ DECLARE
     detail text;
     hint text;
 BEGIN
-    PERFORM _bet_uid_bound('0000000000000000'::text, '00000000000000000000000000000000'::uuid);
+    IF pg_catalog.current_setting('bet_uid_script.refusal') OPERATOR(pg_catalog.=) '{}' THEN
+        PERFORM _bet_uid_bound('0000000000000000'::text, '00000000000000000000000000000000'::uuid);
+    END IF;
 EXCEPTION WHEN collation_mismatch THEN
     GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
-    RAISE WARNING 'the database''s %', SQLERRM USING DETAIL = detail, HINT = hint;
+    RAISE WARNING USING MESSAGE = pg_catalog.concat('the database''s ', SQLERRM), DETAIL = detail, HINT = hint;
 END
 $$;
 $script$;
+    -- An error from within the script would quote all of it.
+    refusal := pg_catalog.current_setting('bet_uid_script.refusal');
+    IF refusal[1] IS NOT NULL THEN
+        RAISE USING ERRCODE = refusal[1], MESSAGE = refusal[2], HINT = refusal[3];
+    END IF;
     PERFORM pg_catalog.set_config('search_path', path, true);
 END
 $install$;
