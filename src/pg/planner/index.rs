@@ -7,7 +7,8 @@ use pgrx::pg_sys::ScanDirection::{BackwardScanDirection, ForwardScanDirection};
 use pgrx::pg_sys::{self, IndexOptInfo, IndexPath, List, NodeTag, Oid, Path};
 
 use super::expr::Expr;
-use super::table::{Clause, Outer, Table};
+use super::joins::Outer;
+use super::table::{Clause, Table};
 use crate::pg::collation::Collation;
 use crate::pg::compat;
 use crate::pg::list::{items, list};

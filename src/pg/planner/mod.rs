@@ -35,6 +35,10 @@ mod hooks;
 #[allow(unsafe_code)]
 mod index;
 #[allow(unsafe_code)]
+mod joins;
+#[allow(unsafe_code)]
+mod partitions;
+#[allow(unsafe_code)]
 mod query;
 #[allow(unsafe_code)]
 mod setting;

@@ -3,10 +3,11 @@
 use super::bounds::search_of;
 use super::expr::{Expr, Shape};
 use super::index::{Bitmap, Index, IndexClause};
+use super::joins::Outer;
 use super::matching::{Match, Plain, is_same_column};
 use super::recognise::{self, Key};
 use super::restrictions::{Estimator, Restrictions};
-use super::table::{Clause, Outer, Table};
+use super::table::{Clause, Table};
 use super::{cost, custom, prune};
 use crate::search::Source;
 
