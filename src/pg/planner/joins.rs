@@ -105,9 +105,10 @@ impl<'p> Table<'p> {
 
     /// How often such a scan runs: at least once for each row of the smallest of those tables.
     pub fn loops(self, outer: Outer<'p>) -> f64 {
-        // SAFETY: `outer` is a set of places in the range table.
         let next = |&previous: &i32| {
-            Some(unsafe { pg_sys::bms_next_member(outer.0, previous) }).filter(|&it| it >= 0)
+            // SAFETY: `outer` is a set of places in the range table.
+            let number = unsafe { pg_sys::bms_next_member(outer.0, previous) };
+            (number >= 0).then_some(number)
         };
         let others =
             std::iter::successors(next(&-1), next).filter_map(|number| self.other(number as u32));
