@@ -260,7 +260,7 @@ impl World {
 /// Settings for one transaction: those that change the rows, and those that only steer the planner.
 pub fn settings(dice: &mut Dice) -> [String; 2] {
     let role = if dice.chance(15) { "SET LOCAL ROLE reader;" } else { "" };
-    let mut steering = String::new();
+    let (mut context, mut steering) = (role.to_owned(), String::new());
     for (percent, setting) in [
         (70, "enable_seqscan = off; SET LOCAL seq_page_cost = 1000"),
         (25, "enable_bitmapscan = off"),
@@ -276,8 +276,10 @@ pub fn settings(dice: &mut Dice) -> [String; 2] {
         ),
     ] {
         if dice.chance(percent) {
-            steering += &format!("SET LOCAL {setting};");
+            // From 17, a custom plan folds `<@` an empty or endless range to a constant, even for a NULL.
+            let part = if setting.starts_with("plan_cache") { &mut context } else { &mut steering };
+            *part += &format!("SET LOCAL {setting};");
         }
     }
-    [format!("SET LOCAL timezone = '{}'; {role}", dice.pick(&ZONES)), steering]
+    [format!("SET LOCAL timezone = '{}'; {context}", dice.pick(&ZONES)), steering]
 }
