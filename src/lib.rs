@@ -14,15 +14,7 @@ mod id;
 mod pg;
 mod search;
 
-use std::ffi::CStr;
-
-// Without a value, `version` makes pgrx 0.18.1 write the version into the name.
-pgrx::pg_module_magic!(name, version = VERSION);
-const VERSION: &CStr =
-    match CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes()) {
-        Ok(version) => version,
-        Err(_) => unreachable!(),
-    };
+pgrx::pg_module_magic!(name, version);
 
 // Only `cargo pgrx install` reads this. `make freeze` writes the file, and keeps its name up to date.
 pgrx::extension_sql_file!("../sql/released/bet_uid--0.3.0.sql", name = "install");
