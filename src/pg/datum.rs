@@ -55,7 +55,7 @@ argument!(i32, "int", |datum| datum.value() as i32);
 argument!(i64, "bigint", |datum| datum.value() as i64);
 argument!(Oid, "oid", |datum| Oid::from(datum.value() as u32));
 argument!(Timestamp, "timestamptz", |datum| Timestamp(datum.value() as i64));
-argument!(Ulid, "uuid", |datum| Ulid(u128::from_be_bytes(*datum.cast_mut_ptr())));
+argument!(Ulid, "uuid", |datum| ulid(datum));
 argument!(Text<'call>, "text", |datum| text(datum).encoded_in(server_encoding));
 argument!(LongText<'call>, "text", |datum| LongText(whole(datum)));
 argument!(Period, "tstzrange", |datum| period(whole(datum)));
@@ -82,6 +82,15 @@ impl Argument<'_> for Collation {
         // SAFETY: `call` is live.
         Some(Collation(unsafe { (*call.0).fncollation }))
     }
+}
+
+/// # Safety
+///
+/// `datum` is a `uuid`.
+#[inline(always)]
+pub unsafe fn ulid(datum: Datum) -> Ulid {
+    // SAFETY: a uuid is a pointer to 16 bytes.
+    Ulid(u128::from_be_bytes(unsafe { *datum.cast_mut_ptr() }))
 }
 
 /// The bytes of a varlena, unless it is compressed or stored elsewhere.

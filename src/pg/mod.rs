@@ -30,3 +30,5 @@ mod list;
 mod process;
 #[allow(unsafe_code)]
 mod shared;
+#[allow(unsafe_code)]
+mod values;

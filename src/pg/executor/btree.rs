@@ -6,10 +6,10 @@ use pgrx::itemptr::{item_pointer_to_u64, u64_to_item_pointer};
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, Datum, IndexScanDesc, Oid, Relation, ScanKeyData, TupleTableSlot};
 
-use super::{Plan, values};
+use super::Plan;
 use crate::id::BetUid;
-use crate::pg::compat;
 use crate::pg::datum::Varlena;
+use crate::pg::{compat, values};
 use crate::search::{Index, Row};
 
 pub enum Fetched {

@@ -13,14 +13,12 @@
 mod btree;
 mod history;
 mod node;
-mod values;
 
 use std::ffi::{CStr, CString};
 
 use pgrx::pg_sys::{self, List, Oid};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use values::{bet_uid, ulid, value};
 
 use super::list::{items, list};
 use super::process::ProcessLocal;

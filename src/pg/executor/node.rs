@@ -10,10 +10,10 @@ use pgrx::{PgMemoryContexts, pg_guard};
 
 use super::btree::{Btree, Fetched};
 use super::history::History;
-use super::{ANSWERED, NAME, Plan, USED, unpack, value};
-use crate::pg::compat;
+use super::{ANSWERED, NAME, Plan, USED, unpack};
 use crate::pg::list::items;
 use crate::pg::process::ProcessLocal;
+use crate::pg::{compat, values};
 use crate::search::{Scan, Sequence};
 
 #[repr(C)]
@@ -159,7 +159,7 @@ impl State {
                     pg_sys::getBaseType(pg_sys::exprType((*self.expressions[place]).expr.cast()));
                 let datum = compute(place);
                 PgMemoryContexts::For((*self.context).ecxt_per_tuple_memory)
-                    .switch_to(|_| value(datum, kind))
+                    .switch_to(|_| values::of_search(datum, kind))
             });
             self.scan =
                 Some(Scan::new(&search, self.plan.target.order, pg_sys::work_mem as usize * 1024));

@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use pgrx::pg_sys::{self, CoercionForm, List, NodeTag, Oid};
 
 use crate::pg::collation::Collation;
-use crate::pg::executor;
 use crate::pg::list::{items, list};
+use crate::pg::values;
 use crate::search::Value;
 
 /// Stands in the place of a position in the query's text, which is -1 where there is none. It
@@ -243,7 +243,7 @@ impl<'p> Expr<'p> {
         // SAFETY: a constant's datum has the constant's type.
         unsafe {
             let constant = &*self.raw::<pg_sys::Const>();
-            executor::value(
+            values::of_search(
                 (!constant.constisnull).then_some(constant.constvalue),
                 self.base_type(),
             )

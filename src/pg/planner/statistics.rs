@@ -8,7 +8,7 @@ use super::expr::Expr;
 use super::recognise::Key;
 use super::table::Table;
 use crate::id::{Millis, Timestamp};
-use crate::pg::executor;
+use crate::pg::{datum, values};
 use crate::search::{Age, Histogram};
 
 #[derive(Default)]
@@ -42,13 +42,13 @@ impl<'p> Table<'p> {
         let read = |row| unsafe {
             let (mut slot, mut bounds) = (pg_sys::AttStatsSlot::default(), Vec::new());
             if pg_sys::get_attstatsslot(&mut slot, row, kind, Oid::INVALID, flags) {
-                let values = std::slice::from_raw_parts(slot.values, slot.nvalues as usize).iter();
+                let datums = std::slice::from_raw_parts(slot.values, slot.nvalues as usize).iter();
                 match pg_sys::getBaseType(slot.valuetype) {
                     pg_sys::UUIDOID => {
-                        bounds.extend(values.map(|&id| (None, executor::ulid(id).time())))
+                        bounds.extend(datums.map(|&id| (None, datum::ulid(id).time())))
                     }
                     pg_sys::TEXTOID | pg_sys::VARCHAROID | pg_sys::BPCHAROID => {
-                        let ids = values.filter_map(|&id| executor::bet_uid(id));
+                        let ids = datums.filter_map(|&id| values::bet_uid(id));
                         bounds.extend(ids.map(|id| (Some(id.service()), id.time())));
                     }
                     _ => {}

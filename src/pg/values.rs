@@ -1,21 +1,13 @@
-//! The datums of a search and of a key, as Rust values.
+//! The datums of a search and of a key as Rust values, for the planner and the executor.
 
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use crate::id::{BetUid, ServiceUid, Text, Ulid};
-use crate::pg::datum::{self, LongText};
-use crate::pg::search::unpadded;
+use super::datum::{self, LongText};
+use super::search::unpadded;
+use crate::id::{BetUid, ServiceUid, Text};
 use crate::search::Value;
-
-/// # Safety
-///
-/// `id` is a `uuid`.
-pub unsafe fn ulid(id: Datum) -> Ulid {
-    // SAFETY: a uuid is a pointer to 16 bytes.
-    Ulid(u128::from_be_bytes(unsafe { *id.cast_mut_ptr() }))
-}
 
 /// The key of a checked column, which `char(n)` may have padded.
 ///
@@ -31,13 +23,13 @@ pub unsafe fn bet_uid(id: Datum) -> Option<BetUid> {
 /// # Safety
 ///
 /// `datum` is NULL or has the type `kind`, which is no domain.
-pub unsafe fn value(datum: Option<Datum>, kind: Oid) -> Value {
+pub unsafe fn of_search(datum: Option<Datum>, kind: Oid) -> Value {
     let Some(datum) = datum else { return Value::Null };
     // SAFETY: the type tells what the datum is. All kinds of text are stored alike.
     unsafe {
         let service = |text| ServiceUid::exact(datum::text(text));
         match kind {
-            pg_sys::UUIDOID => Value::Ulid(ulid(datum)),
+            pg_sys::UUIDOID => Value::Ulid(datum::ulid(datum)),
             pg_sys::TEXTOID | pg_sys::VARCHAROID => Value::Services(Vec::from_iter(service(datum))),
             pg_sys::TEXTARRAYOID | pg_sys::VARCHARARRAYOID => {
                 let array =
