@@ -15,6 +15,19 @@ pub unsafe fn items<T>(list: *mut List) -> Vec<*mut T> {
     }
 }
 
+/// The item with this number, counted from 1 as in a range table.
+///
+/// # Safety
+///
+/// As for [`items`], and the item lasts for `'a`.
+pub unsafe fn numbered<'a, T>(list: *mut List, number: u32) -> Option<&'a T> {
+    // SAFETY: a list has `length` cells.
+    unsafe {
+        let list = list.as_ref().filter(|list| (1..=list.length as u32).contains(&number))?;
+        (*list.elements.add(number as usize - 1)).ptr_value.cast::<T>().as_ref()
+    }
+}
+
 pub fn list<T>(items: impl IntoIterator<Item = *mut T>) -> *mut List {
     // SAFETY: appending does not read the item.
     items.into_iter().fold(null_mut(), |list, item| unsafe { pg_sys::lappend(list, item.cast()) })

@@ -11,7 +11,7 @@ use pgrx::{PgMemoryContexts, pg_guard};
 use super::btree::{Btree, Fetched};
 use super::history::History;
 use super::{ANSWERED, NAME, Plan, USED, unpack};
-use crate::pg::list::items;
+use crate::pg::list::{items, numbered};
 use crate::pg::process::ProcessLocal;
 use crate::pg::{compat, values};
 use crate::search::{Scan, Sequence};
@@ -103,15 +103,16 @@ unsafe extern "C-unwind" fn begin(
         (*parent).qual = pg_sys::ExecInitQual(custom.scan.plan.qual, parent);
 
         let plan: Plan = unpack(custom.custom_private);
-        let entry = items::<pg_sys::RangeTblEntry>((*estate).es_range_table)
-            [custom.scan.scanrelid as usize - 1];
+        let entry: &pg_sys::RangeTblEntry =
+            numbered((*estate).es_range_table, custom.scan.scanrelid)
+                .expect("the scan has a table");
         let has_flag = |flag: u32| flags as u32 & flag != 0;
         let runs = !has_flag(pg_sys::EXEC_FLAG_EXPLAIN_ONLY);
         let state = State {
             expressions: items(pg_sys::ExecInitExprList(custom.custom_exprs, parent)),
             context: pg_sys::CreateExprContext(estate),
             index: if runs {
-                pg_sys::index_open(plan.target.index.into(), (*entry).rellockmode)
+                pg_sys::index_open(plan.target.index.into(), entry.rellockmode)
             } else {
                 null_mut()
             },

@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Oid, TransactionId};
 
 use super::expr::{Expr, Shape};
 use super::query::{Function, Query};
-use crate::pg::list::items;
+use crate::pg::list::numbered;
 use crate::pg::process::ProcessLocal;
 
 #[derive(Clone, Copy)]
@@ -118,7 +118,7 @@ fn origin(entry: &pg_sys::RangeTblEntry, number: i16) -> Option<(Owner, i16)> {
             let Shape::Column { table, number } = Expr::new(output.expr).shape() else {
                 return None;
             };
-            origin(&**items(query.rtable).get((table as usize).checked_sub(1)?)?, number)
+            origin(numbered(query.rtable, table)?, number)
         },
         _ => None,
     }

@@ -15,7 +15,7 @@ use super::expr::{Expr, Shape};
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
 use crate::pg::compat;
-use crate::pg::list::items;
+use crate::pg::list::{items, numbered};
 use crate::pg::process::ProcessLocal;
 
 macro_rules! functions {
@@ -231,11 +231,7 @@ impl<'p> Query<'p> {
 
     pub(super) fn entry(&self, table: u32) -> Option<&'p pg_sys::RangeTblEntry> {
         // SAFETY: a query's range table holds such entries.
-        unsafe {
-            let entries = (*(*self.root).parse).rtable.as_ref()?;
-            let index = (1..=entries.length as u32).contains(&table).then(|| table as usize - 1)?;
-            (*entries.elements.add(index)).ptr_value.cast::<pg_sys::RangeTblEntry>().as_ref()
-        }
+        unsafe { numbered((*(*self.root).parse).rtable, table) }
     }
 
     pub fn is_security_barrier(&self, table: u32) -> bool {
