@@ -54,8 +54,9 @@ pub fn while_running(table: Table) {
 /// For `min` and `max`, PostgreSQL adds an `IS NOT NULL` of its own, if it has a sorted path. Where the
 /// time itself is a partition key, that meets the second bug, so no member may offer such a path.
 pub fn allows_min_and_max(table: Table) -> bool {
-    let top = std::iter::successors(Some(table), |table| table.parent()).last().unwrap_or(table);
-    !levels(top).iter().any(|it| it.has_default_partition() && it.is_partitioned_by_expression())
+    let has_the_bug =
+        |other: Table| other.has_default_partition() && other.is_partitioned_by_expression();
+    table.parent().is_none() || !table.all_in_query().any(has_the_bug)
 }
 
 fn expressions<'p>(clauses: &[Clause<'p>]) -> Vec<Expr<'p>> {

@@ -112,6 +112,13 @@ impl<'p> Table<'p> {
         (!rel.is_null()).then_some(Self { rel, ..self })
     }
 
+    /// Every table at this level of the query, with the members of each.
+    pub fn all_in_query(self) -> impl Iterator<Item = Self> {
+        // SAFETY: the root is live.
+        let slots = unsafe { (*self.query.root).simple_rel_array_size };
+        (1..slots as u32).filter_map(move |number| self.other(number))
+    }
+
     /// Whether the expression has one value for the whole scan.
     pub fn is_fixed(self, expr: Expr<'p>) -> bool {
         // SAFETY: this only walks the tree.
