@@ -24,10 +24,9 @@ impl Search<Value> {
 
     /// How many services a scan has to look into.
     pub fn service_count(&self, histogram: Option<&Histogram>) -> f64 {
-        let is_list = |test: &Test<Value>| matches!(test.services, Services::List(_));
         match self.services() {
             Some(services) => services.len() as f64,
-            None if self.tests.iter().any(is_list) => LIST_LENGTH,
+            None if self.tests.iter().any(Test::is_list) => LIST_LENGTH,
             None => histogram.map_or(LIST_LENGTH, Histogram::service_count),
         }
     }

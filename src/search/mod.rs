@@ -74,6 +74,10 @@ impl<V> Test<V> {
     pub const NOT_NULL: Self =
         Self { services: Services::All, first: None, last: None, is_instant: false };
 
+    pub fn is_list(&self) -> bool {
+        matches!(self.services, Services::List(_))
+    }
+
     pub fn limits_nothing(&self) -> bool {
         matches!(self.services, Services::All) && self.first.is_none() && self.last.is_none()
     }
@@ -119,8 +123,8 @@ impl<V: Copy> Search<V> {
     }
 
     /// The bounds that each test gives a search of one service, or of a `uuid` key. Together they pass
-    /// exactly the IDs that pass all the tests, apart from lists of services, which get `None`.
-    pub fn bounds(&self) -> Vec<Option<Vec<Bound<V>>>> {
+    /// exactly the IDs that pass all the tests, apart from lists of services, which get none.
+    pub fn bounds(&self) -> Vec<Vec<Bound<V>>> {
         let main = self.tests.iter().position(|test| test.one_service().is_some());
         let main_service = main.and_then(|at| self.tests[at].one_service());
         let is_bounded_by_time = |side| {
@@ -131,7 +135,7 @@ impl<V: Copy> Search<V> {
             let service = match test.services {
                 Services::All => main_service,
                 Services::One(service) => Some(service),
-                Services::List(_) => return None,
+                Services::List(_) => return Vec::new(),
             };
             // The tests of time lie in the main service, so its own ends are needed only beyond them.
             let needs_end = |side| {
@@ -139,7 +143,7 @@ impl<V: Copy> Search<V> {
             };
             let sides = [Side::Lower, Side::Upper].into_iter();
             let sides = sides.filter(|&side| test.end(side).is_some() || needs_end(side));
-            Some(sides.map(|side| Bound { side, service, ulid: test.end(side) }).collect())
+            sides.map(|side| Bound { side, service, ulid: test.end(side) }).collect()
         };
         self.tests.iter().enumerate().map(bounds_of).collect()
     }

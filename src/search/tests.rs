@@ -166,10 +166,10 @@ fn a_service_gets_only_the_ends_that_no_time_gives() {
     assert_eq!(
         Search { tests: vec![since, service("a"), list, service("b")] }.bounds(),
         [
-            Some(vec![bound(Side::Lower, "a", Some("t"))]),
-            Some(vec![bound(Side::Upper, "a", None)]),
-            None,
-            Some(vec![bound(Side::Lower, "b", None), bound(Side::Upper, "b", None)]),
+            vec![bound(Side::Lower, "a", Some("t"))],
+            vec![bound(Side::Upper, "a", None)],
+            vec![],
+            vec![bound(Side::Lower, "b", None), bound(Side::Upper, "b", None)],
         ]
     );
 }

@@ -7,7 +7,7 @@
 
 use super::expr::{Comparison, Expr};
 use super::query::{Function, Query};
-use super::recognise::{Condition, Form};
+use super::recognise::{Condition, Form, Key};
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
 use crate::search::{Bound, Search, Side};
@@ -18,26 +18,26 @@ pub fn search_of<'a, 'p: 'a>(
     Search { tests: conditions.into_iter().map(|condition| condition.test).collect() }
 }
 
-/// The comparisons for each of the conditions on one key, or `None` for one that is no part of the
-/// range. There is no answer if the conditions make no single range, or if a function may not be called.
+pub fn is_one_range<'p>(key: Key<'p>, search: &Search<Expr<'p>>) -> bool {
+    key.is_ulid() || search.has_one_service()
+}
+
+/// The comparisons for each of the conditions on a key. There is no answer if the conditions make no
+/// single range, or if a function may not be called.
 pub fn comparisons<'p>(
     query: &Query<'p>,
+    key: Key<'p>,
     conditions: &[Condition<'p>],
     collation: Collation,
-) -> Option<Vec<Option<Vec<Expr<'p>>>>> {
+) -> Option<Vec<Vec<Expr<'p>>>> {
     let search = search_of(conditions);
-    if conditions.iter().any(|condition| !condition.key.is_ulid()) && !search.has_one_service() {
+    if !is_one_range(key, &search) {
         return None;
     }
-    let mut all = Vec::new();
-    for (condition, bounds) in conditions.iter().zip(search.bounds()) {
-        let spell = |bound| comparison(query, condition, bound, collation);
-        all.push(match bounds {
-            Some(bounds) => Some(bounds.into_iter().map(spell).collect::<Option<_>>()?),
-            None => None,
-        });
-    }
-    Some(all)
+    let spell = |(condition, bounds): (_, Vec<_>)| {
+        bounds.into_iter().map(|bound| comparison(query, condition, bound, collation)).collect()
+    };
+    conditions.iter().zip(search.bounds()).map(spell).collect()
 }
 
 fn comparison<'p>(

@@ -17,7 +17,6 @@ pub struct Work {
     /// The part of that slice that the search finds.
     pub selectivity: f64,
     pub services: f64,
-    pub sequence: Option<Sequence>,
     pub loops: f64,
 }
 
@@ -45,7 +44,12 @@ pub struct Cost {
     pub total: f64,
 }
 
-pub fn across_services(work: &Work, sizes: &Sizes, prices: &Prices) -> Cost {
+pub fn across_services(
+    work: &Work,
+    sequence: Option<Sequence>,
+    sizes: &Sizes,
+    prices: &Prices,
+) -> Cost {
     // The turns of a nested loop share the pages that they read.
     let visits = |count: f64, pages| {
         (prices.pages_read)(count * work.loops, pages) / work.loops * prices.random_page
@@ -68,7 +72,7 @@ pub fn across_services(work: &Work, sizes: &Sizes, prices: &Prices) -> Cost {
     let table = scattered + TIME_ORDER * (in_order.min(scattered) - scattered);
     let total = descent + services + entries(part) + table + rows * prices.row;
 
-    if work.sequence == Some(Sequence::ByTime) {
+    if sequence == Some(Sequence::ByTime) {
         let merging = rows * (work.services.max(2.0).log2() * prices.operator + descent / QUEUE);
         Cost { startup: descent + services, total: total + merging }
     } else {

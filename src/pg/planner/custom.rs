@@ -45,8 +45,8 @@ pub fn add_path<'p>(
 ) {
     let (index, table) = (found.index, found.index.table);
     let (root, rel) = (table.query.root, table.rel);
-    let (mut filters, answered) =
-        ([table.filters(), table.joins_with(outer)].concat(), answered(found));
+    let answered = answered(found);
+    let mut filters = [table.filters(), table.joins_with(outer)].concat();
     filters.retain(|filter| !answered.contains(filter));
     let sizes = Sizes {
         tuples: table.tuples(),
@@ -76,7 +76,8 @@ pub fn add_path<'p>(
                 pg_sys::index_pages_fetched(visits, pages as u32, sizes.index_pages, root)
             },
         };
-        let cost = cost::across_services(work, &sizes, &prices);
+        let cost =
+            cost::across_services(work, target.order.map(|order| order.sequence), &sizes, &prices);
         let output = (*(*rel).reltarget).cost;
 
         let mut custom = PgBox::<CustomPath>::alloc_node(NodeTag::T_CustomPath);

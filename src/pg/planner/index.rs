@@ -33,12 +33,15 @@ pub struct Sorting {
 }
 
 /// How an index answers one of the query's clauses.
+#[derive(Clone)]
 pub struct IndexClause<'p> {
     pub clause: Clause<'p>,
     pub position: usize,
     pub comparisons: Vec<Clause<'p>>,
     /// Otherwise the clause stays as a filter.
     pub is_exact: bool,
+    /// Otherwise a sorted scan must do without it.
+    pub keeps_order: bool,
 }
 
 /// A scan of an index that a bitmap could be made from.

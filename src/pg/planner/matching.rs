@@ -77,6 +77,8 @@ impl<'p> Plain<'p> {
             position: self.position,
             comparisons: vec![comparison],
             is_exact: true,
+            // Before 17, a list of values for a later column breaks the order.
+            keeps_order: !self.is_list || self.position == 0,
         }
     }
 }
@@ -124,7 +126,7 @@ impl<'p> Match<'p> {
     }
 
     pub fn is_one_range(&self) -> bool {
-        self.key.is_ulid() || self.search().has_one_service()
+        bounds::is_one_range(self.key, &self.search())
     }
 
     /// An equality for each column before the key, if the query has one for each.
@@ -186,20 +188,13 @@ impl<'p> Match<'p> {
     }
 
     /// For a search of one range.
-    pub fn index_clauses(
-        &self,
-        is_ordered: bool,
-        estimator: &Estimator<'p>,
-    ) -> Option<Vec<IndexClause<'p>>> {
+    pub fn index_clauses(&self, estimator: &Estimator<'p>) -> Option<Vec<IndexClause<'p>>> {
         let table = self.index.table;
-        let conditions: Vec<_> = self.ours.iter().map(|it| it.condition).collect();
-        let comparisons = bounds::comparisons(table.query, &conditions, self.sorting.collation)?;
-        let used = self
-            .ours
-            .iter()
-            .zip(comparisons)
-            .filter_map(|(&it, comparisons)| Some((it, comparisons?)));
-        let (used, mut comparisons): (Vec<_>, Vec<_>) = used.unzip();
+        let mut used = self.ours.clone();
+        used.retain(|it| !it.condition.test.is_list());
+        let conditions: Vec<_> = used.iter().map(|it| it.condition).collect();
+        let mut comparisons =
+            bounds::comparisons(table.query, self.key, &conditions, self.sorting.collation)?;
         if let Some(first) = comparisons.first_mut().filter(|_| self.limits_nothing()) {
             first.push(self.key.column.is_not_null());
         }
@@ -220,11 +215,10 @@ impl<'p> Match<'p> {
                 position: self.position,
                 comparisons,
                 is_exact: condition.is_exact,
+                keeps_order: true,
             });
         }
-        // Before 17, a list of values for a later column breaks the order.
-        let plain = self.plain.iter().filter(|it| !it.is_list || it.position == 0 || !is_ordered);
-        clauses.extend(plain.map(|it| it.index_clause(self.index)));
+        clauses.extend(self.plain.iter().map(|it| it.index_clause(self.index)));
         clauses.sort_by_key(|clause| clause.position);
         Some(clauses)
     }

@@ -9,7 +9,7 @@ use super::recognise::{self, Key};
 use super::restrictions::{Estimator, Restrictions};
 use super::table::{Clause, Table};
 use super::{cost, custom, prune};
-use crate::search::Source;
+use crate::search::{Order, Source};
 
 /// How many sets of other tables we try to take values from.
 const MOST_OUTERS: usize = 16;
@@ -43,10 +43,10 @@ pub fn offer(table: Table) {
         }
         let planner = Planner { table, estimator: &estimator, outer };
         for found in table.btrees().into_iter().flat_map(|index| Match::all(index, &all)) {
-            if found.is_one_range() {
-                planner.one_range(&found);
-            } else {
-                planner.across_services(&found);
+            match found.order() {
+                None if found.limits_nothing() => {}
+                order if found.is_one_range() => planner.one_range(&found, order),
+                order => planner.across_services(&found, order),
             }
         }
         for arms in &all.ors {
@@ -118,19 +118,19 @@ struct Planner<'a, 'p> {
 }
 
 impl<'p> Planner<'_, 'p> {
-    fn one_range(&self, found: &Match<'p>) {
-        let (index, sorting) = (found.index, found.sorting);
-        if let Some((order, sort_keys)) = found.order() {
+    fn one_range(&self, found: &Match<'p>, order: Option<(Order, usize)>) {
+        let Match { index, sorting, .. } = *found;
+        let Some(clauses) = found.index_clauses(self.estimator) else { return };
+        if let Some((order, sort_keys)) = order {
             let backward = order.descending != sorting.descending;
-            let places_nulls =
-                !found.ours.is_empty() || order.nulls_first == (sorting.nulls_first != backward);
-            if places_nulls && let Some(clauses) = found.index_clauses(true, self.estimator) {
-                index.add_path(&clauses, self.outer, sort_keys, backward);
+            let has_no_nulls = !found.ours.is_empty();
+            if has_no_nulls || order.nulls_first == (sorting.nulls_first != backward) {
+                let in_order: Vec<_> =
+                    clauses.iter().filter(|it| it.keeps_order).cloned().collect();
+                index.add_path(&in_order, self.outer, sort_keys, backward);
             }
         }
-        if !found.limits_nothing()
-            && let Some(clauses) = found.index_clauses(false, self.estimator)
-        {
+        if !found.limits_nothing() {
             index.add_path(&clauses, self.outer, 0, false);
             if let Some(bitmap) = self.bitmap(index, &clauses) {
                 self.table.add_bitmap_path(&[bitmap], self.outer);
@@ -147,25 +147,22 @@ impl<'p> Planner<'_, 'p> {
         clauses.iter().all(is_safe).then(|| index.bitmap(clauses, self.outer))
     }
 
-    fn across_services(&self, found: &Match<'p>) {
+    fn across_services(&self, found: &Match<'p>, order: Option<(Order, usize)>) {
         let Some(prefix) = found.prefix().filter(|_| custom::is_allowed(found.index)) else {
             return;
         };
-        let mut orders = Vec::from_iter(found.order().map(Some));
-        if !found.limits_nothing() {
-            orders.push(None);
-        }
-        for order in orders {
-            let work = cost::Work {
-                slice: self
-                    .table
-                    .selectivity(&prefix.iter().map(|it| it.clause).collect::<Vec<_>>()),
-                selectivity: self.estimator.key_selectivity(&found.ours),
-                services: self.estimator.service_count(found.key, &found.ours),
-                sequence: order.map(|(order, _)| order.sequence),
-                loops: self.table.loops(self.outer),
-            };
+        let prefix: Vec<_> = prefix.iter().map(|it| it.clause).collect();
+        let work = cost::Work {
+            slice: self.table.selectivity(&prefix),
+            selectivity: self.estimator.key_selectivity(&found.ours),
+            services: self.estimator.service_count(found.key, &found.ours),
+            loops: self.table.loops(self.outer),
+        };
+        if order.is_some() {
             custom::add_path(found, self.outer, order, &work);
+        }
+        if !found.limits_nothing() {
+            custom::add_path(found, self.outer, None, &work);
         }
     }
 
@@ -192,7 +189,7 @@ impl<'p> Planner<'_, 'p> {
                 scans.push(index.bitmap(&plain, self.outer));
             }
             for found in Match::all(index, &both).iter().filter(|found| !found.limits_nothing()) {
-                let clauses = found.index_clauses(false, self.estimator);
+                let clauses = found.index_clauses(self.estimator);
                 scans.extend(clauses.and_then(|clauses| self.bitmap(index, &clauses)));
             }
         }

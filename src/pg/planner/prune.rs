@@ -9,8 +9,8 @@
 
 use super::bounds;
 use super::expr::{Expr, Shape};
-use super::recognise::{Condition, Key, Reader};
-use super::restrictions::Restrictions;
+use super::recognise::{Key, Reader};
+use super::restrictions::{Restrictions, by_key};
 use super::setting;
 use super::table::{Clause, Table};
 use crate::search::Source;
@@ -83,14 +83,14 @@ fn safe_bounds<'p>(
     let reader = Reader { query: table.query, table: table.number(), is_fixed: &is_fixed };
     let mut conditions: Vec<_> = conditions.iter().filter_map(|&it| reader.condition(it)).collect();
     conditions.retain(|it| it.is_range_in(it.key.column.collation()));
-    conditions.sort_by_key(|it| it.key.number);
 
     let mut bounds = Vec::new();
-    for on_key in conditions.chunk_by(|one: &Condition, other| one.key.number == other.key.number) {
+    for on_key in by_key(&conditions, |it| it.key) {
         let key = on_key[0].key;
         if with_default.is_empty() || !is_tested_for_null_in_an_or(table, key) {
-            let comparisons = bounds::comparisons(table.query, on_key, key.column.collation());
-            bounds.extend(comparisons.into_iter().flatten().flatten().flatten());
+            let comparisons =
+                bounds::comparisons(table.query, key, &on_key, key.column.collation());
+            bounds.extend(comparisons.unwrap_or_default().concat());
         }
     }
     bounds

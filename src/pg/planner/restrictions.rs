@@ -56,15 +56,15 @@ impl<'p> Restrictions<'p> {
             others: [&self.others[..], &more.others].concat(),
         }
     }
+}
 
-    /// The conditions on each key that has any.
-    pub fn by_key(&self) -> Vec<Vec<Restriction<'p>>> {
-        let mut keys = BTreeMap::<_, Vec<_>>::new();
-        for &restriction in &self.ours {
-            keys.entry(restriction.condition.key.number).or_default().push(restriction);
-        }
-        keys.into_values().collect()
+/// The items of each key that has any.
+pub fn by_key<'p, T: Copy>(items: &[T], key_of: impl Fn(&T) -> Key<'p>) -> Vec<Vec<T>> {
+    let mut keys = BTreeMap::<_, Vec<_>>::new();
+    for item in items {
+        keys.entry(key_of(item).number).or_default().push(*item);
     }
+    keys.into_values().collect()
 }
 
 pub struct Estimator<'p> {
@@ -87,8 +87,8 @@ impl<'p> Estimator<'p> {
         let of_or = |arms: &Vec<_>| {
             1.0 - arms.iter().map(|arm| 1.0 - self.selectivity(arm)).product::<f64>()
         };
-        let of_keys: f64 =
-            restrictions.by_key().iter().map(|it| self.key_selectivity(it)).product();
+        let keys = by_key(&restrictions.ours, |it| it.condition.key);
+        let of_keys: f64 = keys.iter().map(|it| self.key_selectivity(it)).product();
         of_keys
             * restrictions.ors.iter().map(of_or).product::<f64>()
             * self.table.selectivity(&restrictions.others)
