@@ -1,7 +1,7 @@
 //! What a generator's IDs look like, and what they have that ours would not. Nothing here touches the server.
 //!
 //! IDs whose bits after the time are random show a [`Loss`] less than once in 10^12 surveys. Each test
-//! below states its share of that.
+//! below states its part of that.
 
 use std::ops::RangeInclusive;
 

@@ -21,8 +21,8 @@ pub fn leakproof_form<'p>(query: &Query<'p>, call: Expr<'p>) -> Option<Expr<'p>>
         return None;
     }
     let decoder = |twin| {
-        (collation == key.column.collation() && key.is_checked(query)).then_some(())?;
-        query.call(twin, &[key.column], collation)
+        let is_alike = collation == key.column.collation() && key.is_checked(query);
+        if is_alike { query.call(twin, &[key.column], collation) } else { None }
     };
     // The errors of `_within` come from its service and its collation. A call that never sees a row
     // raises them instead.

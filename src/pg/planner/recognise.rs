@@ -149,20 +149,27 @@ pub struct Reader<'a, 'p> {
 
 impl<'p> Reader<'_, 'p> {
     pub fn condition(&self, expr: Expr<'p>) -> Option<Condition<'p>> {
-        let either_way =
-            |test: Operation<'p>, read: fn(&Self, Operation<'p>) -> Option<Condition<'p>>| {
-                let is_swapped = || decoder(self.query, test.right).is_some();
-                read(self, test).or_else(|| read(self, is_swapped().then(|| test.commuted())??))
-            };
         match expr.shape() {
             Shape::Call { .. } => self.within(self.query.ours(expr)?),
             _ if !setting::is_on() => None,
-            Shape::Operator(test) => either_way(test, Self::comparison),
-            Shape::Rows(test) => either_way(test, Self::row_comparison),
+            Shape::Operator(test) => self.either_way(test, Self::comparison),
+            Shape::Rows(test) => self.either_way(test, Self::row_comparison),
             Shape::Any(test) => self.list(test),
             Shape::NotNull(call) => self.of_decoder(call, |_| Some(Test::NOT_NULL)),
             _ => None,
         }
+    }
+
+    /// `read` takes the decoder to be on the left.
+    fn either_way(
+        &self,
+        test: Operation<'p>,
+        read: fn(&Self, Operation<'p>) -> Option<Condition<'p>>,
+    ) -> Option<Condition<'p>> {
+        read(self, test).or_else(|| {
+            decoder(self.query, test.right)?;
+            read(self, test.commuted()?)
+        })
     }
 
     fn of_decoder(
@@ -171,7 +178,9 @@ impl<'p> Reader<'_, 'p> {
         test: impl FnOnce(Decoded) -> Option<Test<Expr<'p>>>,
     ) -> Option<Condition<'p>> {
         let (decoded, key) = decoder(self.query, call)?;
-        (key.table == self.table && key.is_checked(self.query)).then_some(())?;
+        if key.table != self.table || !key.is_checked(self.query) {
+            return None;
+        }
         let is_exact = !matches!(decoded, Decoded::Date);
         Some(Condition { key, form: Form::Decoder(call), test: test(decoded)?, is_exact })
     }
@@ -186,13 +195,9 @@ impl<'p> Reader<'_, 'p> {
             Decoded::Service => is_text_equality(operation)
                 .then_some(Test { services: Services::One(value), ..Test::NOT_NULL }),
             Decoded::Ulid => {
-                (operation.comparison(btree_family(UUIDOID))? == Comparison::Equal).then_some(())?;
-                Some(Test {
-                    first: Some(value),
-                    last: Some(value),
-                    is_instant: true,
-                    ..Test::NOT_NULL
-                })
+                let is_equality = operation.comparison(btree_family(UUIDOID))? == Comparison::Equal;
+                let (first, last) = (Some(value), Some(value));
+                is_equality.then_some(Test { first, last, is_instant: true, ..Test::NOT_NULL })
             }
         })
     }
@@ -200,7 +205,9 @@ impl<'p> Reader<'_, 'p> {
     /// `(T, id) < (t, x)` passes no later time than `t`. The condition itself sorts out the ties.
     fn row_comparison(&self, operation: Operation<'p>) -> Option<Condition<'p>> {
         let condition = self.of_decoder(operation.left, |decoded| {
-            (matches!(decoded, Decoded::Time) && (self.is_fixed)(operation.right)).then_some(())?;
+            if !matches!(decoded, Decoded::Time) || !(self.is_fixed)(operation.right) {
+                return None;
+            }
             let with_ties = match operation.comparison(btree_family(TIMESTAMPTZOID))? {
                 Comparison::Less => Comparison::AtMost,
                 Comparison::Greater => Comparison::AtLeast,
@@ -233,8 +240,9 @@ impl<'p> Reader<'_, 'p> {
             }
             _ => return None,
         };
-        (arguments[1..].iter().all(|&it| (self.is_fixed)(it)) && self.query.may_call(function))
-            .then_some(())?;
+        if !arguments[1..].iter().all(|&it| (self.is_fixed)(it)) || !self.query.may_call(function) {
+            return None;
+        }
         let form = Form::Within { collation, is_checked: key.is_checked(self.query) };
         Some(Condition {
             key,
@@ -249,7 +257,9 @@ impl<'p> Reader<'_, 'p> {
     }
 
     fn period(&self, range: Expr<'p>) -> Option<Test<Expr<'p>>> {
-        (range.base_type() == TSTZRANGEOID).then_some(())?;
+        if range.base_type() != TSTZRANGEOID {
+            return None;
+        }
         let (first, last) =
             (self.call(Function::First, &[range])?, self.call(Function::Last, &[range])?);
         Some(Test { first: Some(first), last: Some(last), ..Test::NOT_NULL })
@@ -266,7 +276,9 @@ impl<'p> Reader<'_, 'p> {
     }
 
     fn date(&self, how: Comparison, value: Expr<'p>) -> Option<Test<Expr<'p>>> {
-        (value.base_type() == DATEOID).then_some(())?;
+        if value.base_type() != DATEOID {
+            return None;
+        }
         self.ends(how, value, [Function::AfterDay, Function::BeforeDay])
     }
 
