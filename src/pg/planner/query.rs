@@ -159,14 +159,10 @@ impl<'p> Query<'p> {
             let dependencies = (*root).glob.as_ref()?.invalItems.as_mut()?;
             let Installed { oids, mark } = INSTALLED.0.get()?;
             let cache: i32 = PROCOID as _;
-            let is_mark = |item: &*mut pg_sys::PlanInvalItem| {
-                (**item).cacheId == cache && (**item).hashValue == mark
-            };
-            items(dependencies).iter().any(is_mark).then_some(Self {
-                root,
-                oids,
-                planning: PhantomData,
-            })
+            let mut items =
+                (1..).map_while(|number| numbered::<pg_sys::PlanInvalItem>(dependencies, number));
+            let has_mark = items.any(|item| item.cacheId == cache && item.hashValue == mark);
+            has_mark.then_some(Self { root, oids, planning: PhantomData })
         }
     }
 
