@@ -5,7 +5,7 @@ use super::ranges::Ranges;
 use super::walk::{Entry, Index, Row, Walk};
 use super::{Order, Search, Sequence, Value};
 
-/// The first batch is small, so that a LIMIT reads little more than it needs.
+/// Unless the query takes all rows, the first batch is small, so that a LIMIT reads little more than it needs.
 const FIRST_BATCH: usize = 256;
 const BATCH_GROWTH: usize = 4;
 /// Sorting a batch cannot be cancelled, so it is kept short whatever the memory allows.
@@ -26,6 +26,7 @@ pub struct Scan {
     merge: Option<Merge>,
     /// Without a merge, the rows to give next, with the first one last.
     batch: Vec<Row>,
+    /// How many rows the next batch would take if memory allowed.
     batch_size: usize,
     memory: usize,
 }
@@ -48,6 +49,15 @@ impl Scan {
             batch_size: FIRST_BATCH,
             memory,
         }
+    }
+
+    /// For a query that takes every row, in any order. One large batch visits each page of the table once.
+    pub fn for_all_rows(self) -> Self {
+        Self { batch_size: self.largest_batch(), ..self }
+    }
+
+    fn largest_batch(&self) -> usize {
+        (self.memory / size_of::<Row>()).clamp(FIRST_BATCH, LARGEST_BATCH)
     }
 
     #[inline]
@@ -95,17 +105,17 @@ impl Scan {
     }
 
     fn fill_batch(&mut self, index: &mut impl Index) {
-        let largest = (self.memory / size_of::<Row>()).clamp(FIRST_BATCH, LARGEST_BATCH);
+        let size = self.batch_size.min(self.largest_batch());
         // Each further batch of whole services would visit the same pages again. Rows of one time mostly
         // lie together, so the rest comes from a merge.
-        if self.sequence.is_none() && self.batch_size == largest {
-            while self.batch.len() < largest
+        if self.sequence.is_none() && self.batch_size > size {
+            while self.batch.len() < size
                 && let Some(row) = self.next_by_time(index)
             {
                 self.batch.push(row);
             }
         } else {
-            self.walk_into_batch(index);
+            self.walk_into_batch(index, size);
         }
         // With no order to keep, the services share each visit to a page. A service's rows are mostly in
         // order already, and the stable sort merges such runs.
@@ -113,15 +123,15 @@ impl Scan {
             self.batch.sort();
         }
         self.batch.reverse();
-        self.batch_size = largest.min(BATCH_GROWTH * self.batch_size);
+        self.batch_size = BATCH_GROWTH * size;
     }
 
     /// A batch never ends between two entries with the same key, because a jump could not tell them apart.
-    fn walk_into_batch(&mut self, index: &mut impl Index) {
+    fn walk_into_batch(&mut self, index: &mut impl Index, size: usize) {
         let mut previous = None;
         let rest = loop {
             let Some(Entry { position, row }) = self.walk.next(index) else { break None };
-            if self.batch.len() >= self.batch_size && previous != Some(position) {
+            if self.batch.len() >= size && previous != Some(position) {
                 break Some(position);
             }
             previous = Some(position);

@@ -48,6 +48,9 @@ impl Memory {
 
     fn scan(&mut self, search: &Search<Value>, order: Option<Order>, limit: usize) -> Vec<usize> {
         let mut scan = Scan::new(search, order, 4096);
+        if order.is_none() && limit == usize::MAX {
+            scan = scan.for_all_rows();
+        }
         std::iter::from_fn(|| scan.next(self)).take(limit).map(|row| row.0 as usize).collect()
     }
 }
@@ -120,7 +123,8 @@ fn a_scan_gives_each_wanted_row_once_and_in_order() {
         });
 
         let descending = order.is_some_and(|it| it.descending);
-        let mut found = Memory::new(keys.clone(), descending).scan(&search, order, usize::MAX);
+        let limit = if rng.random() { count + 1 } else { usize::MAX };
+        let mut found = Memory::new(keys.clone(), descending).scan(&search, order, limit);
         if let Some(Order { sequence, nulls_first, .. }) = order {
             let time = |key: BetUid| (sequence == Sequence::ByTime).then(|| key.time().unix_ms());
             let rank = |&row: &usize| {

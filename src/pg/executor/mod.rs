@@ -34,6 +34,8 @@ pub struct Target {
     pub index: u32,
     pub position: usize,
     pub order: Option<Order>,
+    /// Whether the planner expects the query to take every row, and wants no order.
+    pub is_for_all_rows: bool,
 }
 
 /// Fixes a column before the key.

@@ -10,7 +10,7 @@ use pgrx::{PgMemoryContexts, pg_guard};
 
 use super::btree::{Btree, Fetched};
 use super::history::History;
-use super::{ANSWERED, NAME, Plan, USED, unpack};
+use super::{ANSWERED, NAME, Plan, Target, USED, unpack};
 use crate::pg::list::{items, numbered};
 use crate::pg::process::ProcessLocal;
 use crate::pg::{compat, values};
@@ -162,8 +162,9 @@ impl State {
                 PgMemoryContexts::For((*self.context).ecxt_per_tuple_memory)
                     .switch_to(|_| values::of_search(datum, kind))
             });
-            self.scan =
-                Some(Scan::new(&search, self.plan.target.order, pg_sys::work_mem as usize * 1024));
+            let Target { order, is_for_all_rows, .. } = self.plan.target;
+            let scan = Scan::new(&search, order, pg_sys::work_mem as usize * 1024);
+            self.scan = Some(if is_for_all_rows { scan.for_all_rows() } else { scan });
         }
     }
 

@@ -58,6 +58,7 @@ pub fn add_path<'p>(
         index: index.oid().to_u32(),
         position: found.position,
         order: order.map(|(order, _)| order),
+        is_for_all_rows: order.is_none() && outer.is_empty() && table.query.wants_all_rows(),
     };
 
     // SAFETY: the path is filled in as the planner fills in one for an index.

@@ -230,6 +230,18 @@ impl<'p> Query<'p> {
         unsafe { numbered((*(*self.root).parse).rtable, table) }
     }
 
+    /// A LIMIT, a cursor or an EXISTS may stop early, and so may a semi-join or an anti-join.
+    pub fn wants_all_rows(&self) -> bool {
+        use pg_sys::JoinType::{JOIN_ANTI, JOIN_SEMI};
+        // SAFETY: the root is live, and the list holds such structs.
+        unsafe {
+            let joins = items::<pg_sys::SpecialJoinInfo>((*self.root).join_info_list);
+            let stops_early =
+                joins.iter().any(|&join| matches!((*join).jointype, JOIN_SEMI | JOIN_ANTI));
+            (*self.root).tuple_fraction <= 0.0 && !stops_early
+        }
+    }
+
     pub fn is_security_barrier(&self, table: u32) -> bool {
         self.entry(table)
             .is_some_and(|it| it.rtekind == RTEKind::RTE_SUBQUERY && it.security_barrier)
