@@ -41,7 +41,7 @@ impl<'a> Bench<'a> {
             ("off", cluster.connect()),
         ];
         forms[0].1.run("CREATE SCHEMA twin");
-        forms[1].1.run("SET search_path = twin, public");
+        forms[1].1.run("SET search_path = twin, public; SET bet_uid.planner_support = off");
         forms[2].1.run("SET bet_uid.planner_support = off");
         if let Some(baseline) = std::env::var_os("BASELINE") {
             let home = cluster::folder("--pkglibdir").join("bet_uid.so");

@@ -115,6 +115,12 @@ impl<V: Copy> Search<V> {
         self.tests.iter().any(|test| test.one_service().is_some())
     }
 
+    /// Whether it asks for one service, at any time.
+    pub fn is_whole_service(&self) -> bool {
+        self.has_one_service()
+            && self.tests.iter().all(|it| it.first.is_none() && it.last.is_none())
+    }
+
     /// Whether it asks for all services, and for all times before or after some instant.
     pub fn is_open_period(&self) -> bool {
         let has = |side| self.tests.iter().any(|test| test.end(side).is_some());

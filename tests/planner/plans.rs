@@ -212,7 +212,7 @@ fn a_better_way_than_the_key_is_kept() {
     let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
     let db = &mut cluster.connect();
     fill(db, "bet_uid PRIMARY KEY", "; CREATE INDEX by_n ON t (n)");
-    db.run("CREATE TABLE u AS SELECT n, n AS twice, now() - interval '1 year' AS since FROM generate_series(1, 50) n; ANALYZE u");
+    db.run("CREATE TABLE u AS SELECT n, n AS twice, now() - interval '1 year' AS since, repeat('1', 16) AS service FROM generate_series(1, 50) n; ANALYZE u");
     for (query, plan) in [
         (
             format!("t WHERE id = '{BET}' AND bet_uid_time(id) > {HOUR_AGO}"),
@@ -222,6 +222,10 @@ fn a_better_way_than_the_key_is_kept() {
         ("t WHERE bet_uid_time(id) > now() - interval '1 year'".into(), "Seq Scan"),
         (
             "u JOIN t ON bet_uid_time(id) > since AND engine = u.n WHERE twice = u.n".into(),
+            "Seq Scan on t",
+        ),
+        (
+            "u JOIN t ON bet_uid_service(id) = service AND engine = u.n WHERE twice = u.n".into(),
             "Seq Scan on t",
         ),
     ] {

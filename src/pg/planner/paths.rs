@@ -6,13 +6,15 @@ use super::index::{Bitmap, Index, IndexClause};
 use super::joins::Outer;
 use super::matching::{Match, Plain, is_same_column};
 use super::recognise::{self, Key};
-use super::restrictions::{Estimator, Restrictions};
+use super::restrictions::{Estimator, Restriction, Restrictions, by_key};
 use super::table::{Clause, Table};
 use super::{cost, custom, prune};
 use crate::search::{Order, Source};
 
 /// How many sets of other tables we try to take values from.
 const MOST_OUTERS: usize = 16;
+/// A service with this part of the rows has some on most pages of the table.
+const LARGE_SERVICE: f64 = 0.02;
 
 pub fn offer(table: Table) {
     if table.is_known_empty() {
@@ -34,7 +36,7 @@ pub fn offer(table: Table) {
     let leading = Leading::of(table);
     for outer in outers(table, &leading) {
         let joins = Restrictions::read(table, &table.joins_with(outer), Source::Join);
-        if outer != table.least_outer() && is_better_hashed(&joins, &leading) {
+        if outer != table.least_outer() && is_better_hashed(&joins, &leading, &estimator) {
             continue;
         }
         let all = filters.and(&joins);
@@ -85,12 +87,23 @@ impl<'p> Leading<'p> {
     }
 }
 
-/// An open period from another table may hold most of this one, and would be read once for each row
-/// there. That is too great a risk where an equality that no such scan uses lets a hash join read it once.
-fn is_better_hashed<'p>(joins: &Restrictions<'p>, leading: &Leading<'p>) -> bool {
-    let search = search_of(joins.ours.iter().map(|it| &it.condition));
-    search.is_open_period()
-        && joins.others.iter().any(|&join| join.is_equijoin() && !leading.is_tested_by(join))
+/// An open period or a large service from another table may cover most of this one, and would be read
+/// once for each row there. That is too great a risk where an equality that no such scan uses lets a
+/// hash join read the table once.
+fn is_better_hashed<'p>(
+    joins: &Restrictions<'p>,
+    leading: &Leading<'p>,
+    estimator: &Estimator<'p>,
+) -> bool {
+    let is_wide = |on_key: &Vec<Restriction<'p>>| {
+        let search = search_of(on_key.iter().map(|it| &it.condition));
+        search.is_open_period()
+            || search.is_whole_service() && estimator.key_selectivity(on_key) > LARGE_SERVICE
+    };
+    let keys = by_key(&joins.ours, |it| it.condition.key);
+    joins.others.iter().any(|&join| join.is_equijoin() && !leading.is_tested_by(join))
+        && !keys.is_empty()
+        && keys.iter().all(is_wide)
 }
 
 /// The sets of other tables whose values could steer one of our scans, starting with the least.
