@@ -199,7 +199,13 @@ impl World {
         );
         let window = |n| {
             let (a, b) = (world.instant(dice), world.instant(dice));
-            format!("({n}, {a}, {b}, {}, {})", service(dice), valid_service(dice))
+            let mut service = service(dice);
+            // For an EXISTS, PostgreSQL drops repeats in w's own collation. If two spellings of a service
+            // were left, it would return a row twice, with or without the extension.
+            if world.is_caseless {
+                service.make_ascii_lowercase();
+            }
+            format!("({n}, {a}, {b}, {service}, {})", valid_service(dice))
         };
         let windows: Vec<_> = (0..4).map(window).collect();
         sql += &format!(
