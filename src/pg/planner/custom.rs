@@ -54,11 +54,12 @@ pub fn add_path<'p>(
         index_pages: index.pages(),
         index_height: index.height(),
     };
+    let parameters = table.parameters(outer);
     let target = Target {
         index: index.oid().to_u32(),
         position: found.position,
         order: order.map(|(order, _)| order),
-        is_for_all_rows: order.is_none() && outer.is_empty() && table.query.wants_all_rows(),
+        is_for_all_rows: order.is_none() && parameters.is_none() && table.query.wants_all_rows(),
     };
 
     // SAFETY: the path is filled in as the planner fills in one for an index.
@@ -89,7 +90,7 @@ pub fn add_path<'p>(
         path.pathtype = NodeTag::T_CustomScan;
         path.parent = rel;
         path.pathtarget = (*rel).reltarget;
-        path.param_info = table.parameters(outer).unwrap_or(null_mut());
+        path.param_info = parameters.unwrap_or(null_mut());
         path.parallel_safe = (*rel).consider_parallel;
         path.rows = path.param_info.as_ref().map_or((*rel).rows, |info| info.ppi_rows);
         path.startup_cost = cost.startup + filtering.startup + output.startup;

@@ -13,11 +13,6 @@ use super::table::{Clause, Table};
 pub struct Outer<'p>(pub(super) pg_sys::Relids, PhantomData<&'p ()>);
 
 impl Outer<'_> {
-    pub fn is_empty(self) -> bool {
-        // SAFETY: it is a set.
-        unsafe { pg_sys::bms_num_members(self.0) == 0 }
-    }
-
     pub fn union(self, other: Self) -> Self {
         // SAFETY: both are sets, and the result is a new one.
         Self(unsafe { pg_sys::bms_union(self.0, other.0) }, PhantomData)
