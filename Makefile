@@ -3,14 +3,21 @@ PG_CONFIG ?= $(shell { pg_config --version >/dev/null && echo pg_config || \
 	ls -rv /usr/lib/postgresql/*/bin/pg_config || echo pg_config; } 2>/dev/null | head -n 1)
 MAJORS ?= $(shell cat pgrx-config/majors)
 FUZZ_SECONDS ?= 600
+PROFILE = release
 export PG_CONFIG DESTDIR MAJOR ONLY FROM
+export BET_UID_PROFILE = $(PROFILE)
 
 CARGO := scripts/cargo
 ON_SERVER := scripts/with-server
+# The tests' own programs talk to a server, and need no pgrx.
+PROGRAMS := --ignore-rust-version --no-default-features
 SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/fuzz/run)
 
 .PHONY: all install installcheck uninstall demo psql test test-all test-asserts test-clients test-packages \
 	soak fuzz bench lint package portable freeze dist clean help
+
+# These load a library that is quick to build, unless PROFILE=release asks for the one that we ship.
+test test-all test-asserts test-clients: PROFILE = quick
 
 all: ## build for the server that PG_CONFIG names
 	@scripts/build
@@ -45,25 +52,25 @@ test-clients: ## run the recipes for drivers and ORMs against the real tools
 
 test-packages: ## check the .deb with lintian, and the source archive with the PGXN client
 	@scripts/need dpkg-dev lintian pgxnclient
-	@$(ON_SERVER) $(CARGO) test --test server -- --ignored packages
+	@$(ON_SERVER) cargo test $(PROGRAMS) --test server -- --ignored packages
 
 soak: ## check 100 million IDs from each generator, and a million random queries (4 GB of memory)
 	@scripts/need locales
-	@$(ON_SERVER) $(CARGO) test --config 'profile.dev.package.bet_uid.opt-level=2' --test server -- --ignored million
+	@$(ON_SERVER) cargo test $(PROGRAMS) --config 'profile.dev.package.bet_uid.opt-level=2' --test server -- --ignored million
 
 fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
 	@tests/fuzz/run $(FUZZ_SECONDS)
 
 bench: ## measure, in about 20 minutes; ONLY=name picks a workload, MAJOR=18 another server
 	@scripts/need locales
-	@$(ON_SERVER) $(CARGO) bench --profile dev --bench bench
+	@$(ON_SERVER) cargo bench $(PROGRAMS) --profile dev --bench bench
 
 lint: ## run rustfmt, clippy, shellcheck and cargo-deny
 	@scripts/need shellcheck g++
-	cargo fmt --check
+	cargo fmt --check --all
 	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
-	$(CARGO) clippy --locked --all-targets -- -D warnings
-	cargo clippy --locked --manifest-path tests/fuzz/Cargo.toml -- --cfg fuzzing -D warnings
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	RUSTFLAGS='--cfg fuzzing' cargo clippy --locked --manifest-path tests/fuzz/Cargo.toml -- -D warnings
 	shellcheck -x -P SCRIPTDIR $(SCRIPTS) scripts/common.sh
 	scripts/deny
 

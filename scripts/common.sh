@@ -16,6 +16,9 @@ die() {
 }
 have() { command -v "$1" >/dev/null; }
 
+# The tests' own programs talk to a server, and need no pgrx.
+run_tests() { cargo test --ignore-rust-version --no-default-features "$@"; }
+
 version() { sed -n 's/^version = "\(.*\)"/\1/p'; }
 earlier_releases() {
   basename -s .sql sql/released/bet_uid--*.sql | sed 's/^bet_uid--//' | grep -vF -e -- -e "$(version <Cargo.toml)"

@@ -10,11 +10,21 @@
 //! - [`search`] has what a query asks of a key, and the scan that answers it, in plain safe Rust.
 //! - [`id`] has the formats and the generator's rule, in plain safe Rust.
 
-mod id;
+#![cfg(feature = "pgrx")]
+
+use {bet_uid_id as id, bet_uid_search as search};
+
 mod pg;
-mod search;
 
 pgrx::pg_module_magic!(name, version);
 
+/// The server calls this when a process first loads the library, which needs no preloading.
+#[allow(unsafe_code, reason = "the guard exports the symbol")]
+#[pgrx::pg_guard]
+pub extern "C-unwind" fn _PG_init() {
+    pg::executor::register();
+    pg::planner::install();
+}
+
 // Only `cargo pgrx install` reads this. `make freeze` writes the file, and keeps its name up to date.
-pgrx::extension_sql_file!("../sql/released/bet_uid--0.3.0.sql", name = "install");
+pgrx::extension_sql_file!("../sql/released/bet_uid--0.4.0.sql", name = "install");

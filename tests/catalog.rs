@@ -80,6 +80,11 @@ fn null_in_gives_null_out() {
 
 #[test]
 fn each_function_is_declared_with_the_types_of_its_rust_code() {
+    if std::env::var("BET_UID_PROFILE").is_ok_and(|profile| profile == "release") {
+        let library = std::fs::read(cluster::folder("--pkglibdir").join("bet_uid.so")).unwrap();
+        assert!(!library.windows(9).any(|bytes| bytes == b"types_of_"));
+        return skip("the Rust types, which the shipped library does not tell");
+    }
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
     let functions = db.run(&format!(

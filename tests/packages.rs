@@ -39,7 +39,7 @@ fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
     for install in [
         "dpkg-deb -x $DIR/out/*.deb $DIR/root",
         &format!("cd / && {target} $DIR/unpacked/install"),
-        "make install DESTDIR=$DIR/staged PG_CONFIG=$(scripts/find-postgres ${MAJOR:-}); cp -R $(find $DIR/staged -name usr) $DIR/root",
+        "make install PROFILE=$BET_UID_PROFILE DESTDIR=$DIR/staged PG_CONFIG=$(scripts/find-postgres ${MAJOR:-}); cp -R $(find $DIR/staged -name usr) $DIR/root",
     ] {
         shell(&dir, &format!("make uninstall {target}; rm -rf $DIR/root/usr/share/doc"));
         assert_eq!(shell(&dir, "find $DIR/root -name 'bet_uid*'"), "");

@@ -5,6 +5,7 @@ use super::{Text, Ulid};
 #[derive(Debug, PartialEq)]
 pub enum Error {
     Malformed(Box<Malformed>),
+    NullService,
     TooEarly,
     TooLate,
     UuidWithoutTime(Ulid),
@@ -70,6 +71,7 @@ impl Error {
     pub fn message(&self) -> String {
         match self {
             Self::Malformed(malformed) => malformed.message(),
+            Self::NullService => "service UID must not be null".into(),
             Self::TooEarly => "time is too early for a ULID".into(),
             Self::TooLate => "time is too late for a ULID".into(),
             Self::UuidWithoutTime(uuid) => {
@@ -83,6 +85,7 @@ impl Error {
     pub fn detail(&self) -> String {
         match self {
             Self::Malformed(malformed) => return malformed.detail(),
+            Self::NullService => "Every bet belongs to a service.",
             Self::TooEarly => "The first time that a ULID holds is 1970-01-01 00:00:00+00.",
             Self::TooLate => "The last time that a ULID holds is 10889-08-02 05:31:50.655+00.",
             Self::UuidWithoutTime(_) => "Only RFC 9562 versions 1, 6 and 7 carry a time.",

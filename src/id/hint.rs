@@ -6,6 +6,9 @@ impl Error {
     pub fn hint(&self) -> Option<&'static str> {
         match self {
             Self::Malformed(malformed) => malformed.hint(),
+            Self::NullService => {
+                Some("If the service UID comes from a setting or a column, set that first.")
+            }
             Self::UuidWithoutTime(_) => Some(
                 "A ULID needs no conversion. For a random UUID, give the row a new ID with gen_ulid(created_at).",
             ),

@@ -20,10 +20,12 @@ use pgrx::pg_sys::{self, Datum, FunctionCallInfo};
 use super::datum::{Argument, Call, Outcome};
 
 /// Gives each function a C symbol of its own name. Installed databases refer to these symbols, so
-/// a released one is never renamed or removed. `types_of_NAME` gives the tests its SQL types.
+/// it stays for as long as a released script declares a function that works. In a build with
+/// assertions, `types_of_NAME` gives the tests its SQL types.
 macro_rules! export {
     ($($function:ident),+ $(,)?) => {$(
         export!(@symbol stringify!($function), $function);
+        #[cfg(debug_assertions)]
         export!(@symbol concat!("types_of_", stringify!($function)), || {
             $crate::pg::call::Function::sql_types($function)
         });
@@ -85,6 +87,7 @@ pub trait Function<'call, Arguments> {
     unsafe fn apply(self, call: &'call Call) -> Option<Datum>;
 
     /// The arguments' types and then the result's, with commas between them.
+    #[cfg_attr(not(debug_assertions), expect(dead_code))]
     fn sql_types(self) -> String;
 }
 

@@ -1,12 +1,11 @@
 //! The system's clock, and the connection's time zone.
 
-use std::ffi::CString;
 use std::ops::RangeInclusive;
 
-use pgrx::{PgSqlErrorCode, pg_sys};
+use pgrx::pg_sys;
 
 use super::compat;
-use crate::id::{Error, Millis, Moment, Timestamp, generator};
+use crate::id::{Error, Millis, Moment, Timestamp};
 
 /// The wall clock that `clock_timestamp()` reads. Linux serves it without a system call.
 #[inline(always)]
@@ -67,29 +66,4 @@ pub fn instants_around(local_micros: i64) -> RangeInclusive<Timestamp> {
         from = if found > 0 { change } else { i64::MAX };
     }
     Timestamp(local - greatest * 1_000_000)..=Timestamp(local - least * 1_000_000)
-}
-
-/// Sending a warning also acts on a pending cancel. pgrx's own report would let that error jump
-/// over our frames, so this goes through `pg_sys`, which unwinds them.
-#[cold]
-#[inline(never)]
-pub fn warn_of_step_back(last: Millis, now: Millis) {
-    let seconds = (last.unix_ms() - now.unix_ms()) / 1000;
-    let tolerance = generator::TOLERANCE / 1000;
-    let [message, detail] = [
-        format!("system clock stepped back by {seconds} seconds"),
-        format!("The clock fell behind by more than {tolerance} seconds, so new IDs sort before the latest ones."),
-    ]
-    .map(|line| CString::new(line).unwrap_or_default());
-    let mut warning = pg_sys::ErrorData {
-        elevel: pg_sys::WARNING as i32,
-        sqlerrcode: PgSqlErrorCode::ERRCODE_WARNING as i32,
-        message: message.as_ptr().cast_mut(),
-        detail: detail.as_ptr().cast_mut(),
-        hint: c"Check the server's time synchronisation.".as_ptr().cast_mut(),
-        filename: c"bet_uid".as_ptr(),
-        ..Default::default()
-    };
-    // SAFETY: the server only reads the strings, which outlive the call.
-    unsafe { pg_sys::ThrowErrorData(&mut warning) }
 }

@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::ffi::CStr;
 
+use pgrx::PgSqlErrorCode;
 use pgrx::pg_sys::{self, Oid, SysCacheIdentifier};
 
 use super::process::ProcessLocal;
-use super::report;
-use crate::id::PAIRS;
+use super::report::Report;
+use crate::id::{Encoding, PAIRS, quote};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Collation(pub Oid);
@@ -42,7 +43,13 @@ impl Collation {
                 pg_sys::DEFAULT_COLLATION_OID => locale.into_iter().find_map(|it| self.setting(it)),
                 _ => self.setting("collname"),
             };
-            report::misordering_collation(&name.unwrap_or_default(), earlier, later);
+            let [name, earlier, later] = [&name.unwrap_or_default()[..], &earlier, &later]
+                .map(|bytes| quote(bytes, Encoding::Other));
+            let message = format!("collation {name} does not sort bet UIDs in time order");
+            Report::new(PgSqlErrorCode::ERRCODE_COLLATION_MISMATCH, message)
+                .detail(format!("It does not put {earlier} before {later}."))
+                .hint("Declare bet UID columns with COLLATE \"C\".")
+                .raise();
         }
     }
 

@@ -1,7 +1,7 @@
 //! The functions of `sql/native/generate.sql`.
 
 use super::call::export;
-use super::{mint, report};
+use super::mint;
 use crate::id::generator::Stride;
 use crate::id::{BetUid, Error, ServiceUid, Text, Timestamp, Ulid};
 
@@ -51,5 +51,5 @@ fn gen_bet_uid_at(
 
 #[inline(always)]
 fn required(service_uid: Option<Text>) -> Result<ServiceUid, Error> {
-    Ok(ServiceUid::parse_strict(service_uid.unwrap_or_else(|| report::null_service()))?)
+    Ok(ServiceUid::parse_strict(service_uid.ok_or(Error::NullService)?)?)
 }

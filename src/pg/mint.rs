@@ -2,14 +2,17 @@
 
 use std::cell::{Cell, RefCell};
 
+use pgrx::PgLogLevel;
+use pgrx::PgSqlErrorCode::{ERRCODE_SYSTEM_ERROR, ERRCODE_WARNING};
 use rand::rngs::{ChaCha12Rng, SysRng};
 use rand::{Rng, SeedableRng};
 
+use super::clock;
 use super::process::ProcessLocal;
+use super::report::Report;
 use super::shared::SharedUlid;
-use super::{clock, report};
 use crate::id::generator::{self, Next, Stride};
-use crate::id::{Error, Moment, Ulid};
+use crate::id::{Error, Millis, Moment, Ulid};
 
 /// Seeded on first use. Only SQL functions use it and the postmaster runs none, so no two
 /// processes inherit one state, even where the library is preloaded.
@@ -32,7 +35,11 @@ fn random() -> u64 {
 #[inline(never)]
 fn seed(random: &mut Option<ChaCha12Rng>) -> &mut ChaCha12Rng {
     let seeded = ChaCha12Rng::try_from_rng(&mut SysRng);
-    random.insert(seeded.unwrap_or_else(|cause| report::no_randomness(cause)))
+    random.insert(seeded.unwrap_or_else(|cause| {
+        Report::new(ERRCODE_SYSTEM_ERROR, "could not get random bytes from the operating system")
+            .detail(format!("{cause}."))
+            .raise()
+    }))
 }
 
 /// An ID of that moment, which leaves the last ID alone.
@@ -85,7 +92,7 @@ fn advance(
         match claim(last, id) {
             Ok(()) => {
                 if let Next::Restarted(_) = next {
-                    clock::warn_of_step_back(last.time(), now.time);
+                    warn_of_step_back(last.time(), now.time);
                 }
                 return Ok(id);
             }
@@ -97,4 +104,15 @@ fn advance(
             now = clock::now()?;
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn warn_of_step_back(last: Millis, now: Millis) {
+    let seconds = (last.unix_ms() - now.unix_ms()) / 1000;
+    let tolerance = generator::TOLERANCE / 1000;
+    Report::new(ERRCODE_WARNING, format!("system clock stepped back by {seconds} seconds"))
+        .detail(format!("The clock fell behind by more than {tolerance} seconds, so new IDs sort before the latest ones."))
+        .hint("Check the server's time synchronisation.")
+        .send(PgLogLevel::WARNING);
 }

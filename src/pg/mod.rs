@@ -5,12 +5,11 @@
 mod adopt;
 mod convert;
 mod generate;
-mod planner;
+pub mod planner;
 mod search;
 mod validate;
 
 mod mint;
-mod report;
 
 #[allow(unsafe_code)]
 mod call;
@@ -23,11 +22,13 @@ mod compat;
 #[allow(unsafe_code)]
 mod datum;
 #[allow(unsafe_code)]
-mod executor;
+pub mod executor;
 #[allow(unsafe_code)]
 mod list;
 #[allow(unsafe_code)]
 mod process;
+#[allow(unsafe_code)]
+mod report;
 #[allow(unsafe_code)]
 mod shared;
 #[allow(unsafe_code)]

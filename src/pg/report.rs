@@ -1,18 +1,55 @@
-//! Errors, each with its SQLSTATE.
+//! The one way to report an error, a warning or a notice.
 
-use pgrx::PgSqlErrorCode;
-use pgrx::PgSqlErrorCode::*;
-use pgrx::pg_sys::panic::ErrorReport;
+use std::ffi::{CString, c_char, c_int};
+use std::ptr::null_mut;
 
-use crate::id::{Encoding, Error, quote};
+use pgrx::PgSqlErrorCode::{self, *};
+use pgrx::{PgLogLevel, pg_sys};
 
-fn report(code: PgSqlErrorCode, message: impl Into<String>) -> ErrorReport {
-    ErrorReport::new(code, message.into(), "bet_uid")
+use crate::id::Error;
+
+/// An empty detail or hint is left out.
+pub struct Report {
+    pub code: PgSqlErrorCode,
+    pub message: String,
+    pub detail: String,
+    pub hint: String,
 }
 
-/// Unwinds to [`super::call::enter`], which hands the report to PostgreSQL.
-fn raise(report: ErrorReport) -> ! {
-    std::panic::resume_unwind(Box::new(report))
+impl Report {
+    pub fn new(code: PgSqlErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), detail: String::new(), hint: String::new() }
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: detail.into(), ..self }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+
+    pub fn raise(self) -> ! {
+        self.send(PgLogLevel::ERROR);
+        unreachable!("an error does not return")
+    }
+
+    /// Sending anything also acts on a pending cancel. pgrx's own reports would let that error jump
+    /// over our frames, so this goes through `pg_sys`, which unwinds them.
+    pub fn send(self, level: PgLogLevel) {
+        let line = |text: &str| if text.is_empty() { null_mut() } else { to_server(text) };
+        let mut report = pg_sys::ErrorData {
+            elevel: level as c_int,
+            sqlerrcode: self.code as c_int,
+            message: line(&self.message),
+            detail: line(&self.detail),
+            hint: line(&self.hint),
+            filename: c"bet_uid".as_ptr(),
+            ..Default::default()
+        };
+        // SAFETY: the server copies the strings.
+        unsafe { pg_sys::ThrowErrorData(&mut report) }
+    }
 }
 
 #[cold]
@@ -20,59 +57,24 @@ fn raise(report: ErrorReport) -> ! {
 pub fn refuse(error: Error) -> ! {
     let code = match error {
         Error::Malformed(_) => ERRCODE_INVALID_TEXT_REPRESENTATION,
+        Error::NullService => ERRCODE_NULL_VALUE_NOT_ALLOWED,
         Error::TooEarly | Error::TooLate => ERRCODE_DATETIME_FIELD_OVERFLOW,
         Error::UuidWithoutTime(_) | Error::NegativeSnowflake(_) | Error::SnowflakeShift(_) => {
             ERRCODE_INVALID_PARAMETER_VALUE
         }
     };
-    let report = report(code, error.message()).set_detail(error.detail());
-    raise(match error.hint() {
-        Some(hint) => report.set_hint(hint),
-        None => report,
-    })
+    let hint = error.hint().unwrap_or_default();
+    Report::new(code, error.message()).detail(error.detail()).hint(hint).raise()
 }
 
-#[cold]
-#[inline(never)]
-pub fn null_service() -> ! {
-    raise(
-        report(ERRCODE_NULL_VALUE_NOT_ALLOWED, "service UID must not be null")
-            .set_detail("Every bet belongs to a service.")
-            .set_hint("If the service UID comes from a setting or a column, set that first."),
-    )
-}
-
-#[cold]
-#[inline(never)]
-pub fn no_randomness(cause: impl std::fmt::Display) -> ! {
-    raise(
-        report(ERRCODE_SYSTEM_ERROR, "could not get random bytes from the operating system")
-            .set_detail(format!("{cause}.")),
-    )
-}
-
-#[cold]
-#[inline(never)]
-pub fn misordering_collation(name: &[u8], earlier: [u8; 2], later: [u8; 2]) -> ! {
-    let quote = |bytes| quote(bytes, Encoding::Other);
-    let message = format!("collation {} does not sort bet UIDs in time order", quote(name));
-    raise(
-        report(ERRCODE_COLLATION_MISMATCH, message)
-            .set_detail(format!("It does not put {} before {}.", quote(&earlier), quote(&later)))
-            .set_hint("Declare bet UID columns with COLLATE \"C\"."),
-    )
-}
-
-#[cold]
-pub fn no_shared_memory(file: &str, cause: std::io::Error) -> ! {
-    raise(
-        report(ERRCODE_OUT_OF_MEMORY, "out of shared memory for gen_monotonic_ulid()")
-            .set_detail(format!("The spare memory is used up, and \"{file}\" gave: {cause}."))
-            .set_hint("Restart the server, or make that file writable."),
-    )
-}
-
-#[cold]
-pub fn not_allowed(message: &str) -> ! {
-    raise(report(ERRCODE_INSUFFICIENT_PRIVILEGE, message))
+/// A copy in the database's encoding, which lasts as long as the current memory context.
+pub fn to_server(text: &str) -> *mut c_char {
+    let (is_ascii, text) = (text.is_ascii(), CString::new(text).unwrap_or_default());
+    // SAFETY: the server reads that many bytes. It may return our own buffer, so the result is copied.
+    unsafe {
+        // One encoding has no conversion from UTF-8, and ASCII needs none.
+        let encoding =
+            if is_ascii { pg_sys::GetDatabaseEncoding() } else { pg_sys::pg_enc::PG_UTF8 as _ };
+        pg_sys::pstrdup(pg_sys::pg_any_to_server(text.as_ptr(), text.count_bytes() as _, encoding))
+    }
 }

@@ -8,7 +8,7 @@ use pgrx::{PgSqlErrorCode, PgTryBuilder, pg_sys};
 use portable_atomic::{AtomicU128, Ordering};
 
 use super::process::ProcessLocal;
-use super::report;
+use super::report::Report;
 use crate::id::Ulid;
 
 /// The last ID that any process of this server took from `gen_monotonic_ulid()`.
@@ -79,9 +79,18 @@ fn in_segment() -> *const AtomicU128 {
         mark: [u8; 16],
         last: AtomicU128,
     }
+    fn no_memory(cause: std::io::Error) -> ! {
+        Report::new(
+            PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY,
+            "out of shared memory for gen_monotonic_ulid()",
+        )
+        .detail(format!("The spare memory is used up, and \"{FILE}\" gave: {cause}."))
+        .hint("Restart the server, or make that file writable.")
+        .raise()
+    }
     // To take an unreadable file for a missing one would start a second sequence.
     let handle = match std::fs::read(FILE) {
-        Err(cause) if cause.kind() != ErrorKind::NotFound => report::no_shared_memory(FILE, cause),
+        Err(cause) if cause.kind() != ErrorKind::NotFound => no_memory(cause),
         read => read.ok().and_then(|bytes| bytes.try_into().ok()),
     };
 
@@ -101,7 +110,7 @@ fn in_segment() -> *const AtomicU128 {
             segment = pg_sys::dsm_create(size_of::<Segment>(), 0);
             address(segment).write(Segment { mark: MARK, last: AtomicU128::new(0) });
             std::fs::write(FILE, pg_sys::dsm_segment_handle(segment).to_ne_bytes())
-                .unwrap_or_else(|cause| report::no_shared_memory(FILE, cause));
+                .unwrap_or_else(|cause| no_memory(cause));
             pg_sys::dsm_pin_segment(segment);
         }
         pg_sys::dsm_pin_mapping(segment);

@@ -4,7 +4,7 @@
 //! one service, its rows lie between their times. Otherwise it holds the end of one service, the start
 //! of another, and perhaps some small services in whole.
 
-use crate::id::{Millis, ServiceUid};
+use bet_uid_id::{Millis, ServiceUid};
 
 /// How many services we take a bucket to hold where every bound has another service.
 const CROWD: f64 = 10.0;

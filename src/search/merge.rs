@@ -10,7 +10,7 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use super::ranges::Position;
 use super::walk::{Index, Row, Walk};
-use crate::id::Ulid;
+use bet_uid_id::Ulid;
 
 const SHORTEST_QUEUE: usize = 4;
 const LONGEST_QUEUE: usize = 256;

@@ -1,7 +1,7 @@
 //! The keys that a search wants, once its values are known.
 
 use super::{Search, Services};
-use crate::id::{BetUid, ServiceUid, Ulid};
+use bet_uid_id::{BetUid, ServiceUid, Ulid};
 
 /// What an expression in a search has given.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::*;
-use crate::id::{BetUid, Millis, ServiceUid, Ulid};
+use bet_uid_id::{BetUid, Millis, ServiceUid, Ulid};
 
 const HOUR: i64 = 3_600_000;
 

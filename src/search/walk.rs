@@ -10,7 +10,7 @@
 //! after it sends the walk to the next service. So a service costs one or two descents of the index.
 
 use super::ranges::{Position, Ranges};
-use crate::id::BetUid;
+use bet_uid_id::BetUid;
 
 /// Where a row lies in its table. Rows sort by page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

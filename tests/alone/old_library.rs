@@ -7,7 +7,8 @@ use crate::library_path::SetAside;
 use crate::support::*;
 
 /// Each earlier release, and its commit.
-const RELEASES: [(&str, &str); 2] = [("0.1.0", "5087a9f"), ("0.2.0", "5d0568e")];
+const RELEASES: [(&str, &str); 3] =
+    [("0.1.0", "5087a9f"), ("0.2.0", "5d0568e"), ("0.3.0", "6d9d8f2")];
 
 /// Has that commit's library in place until the result is dropped.
 fn install_old_library(commit: &str) -> Option<SetAside> {

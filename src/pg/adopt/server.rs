@@ -2,20 +2,22 @@
 //!
 //! Text is UTF-8 on our side, and in the database's encoding on the other.
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
 use std::panic::AssertUnwindSafe;
 use std::ptr::null_mut;
 
-use pgrx::PgSqlErrorCode::{self, *};
+use pgrx::PgSqlErrorCode::*;
+use pgrx::PgTryBuilder;
 use pgrx::pg_sys::panic::CaughtError;
 use pgrx::pg_sys::{self, Datum, Oid};
-use pgrx::{PgLogLevel, PgTryBuilder};
 use serde::de::DeserializeOwned;
 
 use super::function::Function;
 use super::shape::Sample;
 use crate::id::Timestamp;
 use crate::pg::datum::{Argument, Call, Outcome};
+pub use crate::pg::report::Report;
+use crate::pg::report::to_server;
 
 /// An argument of type `regprocedure`.
 pub struct Regprocedure(pub u32);
@@ -50,15 +52,6 @@ impl Outcome for () {
 
 const UTF8: c_int = pg_sys::pg_enc::PG_UTF8 as c_int;
 
-/// The result lasts as long as the current memory context.
-fn to_server(text: &str) -> *mut c_char {
-    let text = CString::new(text).unwrap_or_default();
-    // SAFETY: the server reads that many bytes. It may return our own buffer, so the result is copied.
-    unsafe {
-        pg_sys::pstrdup(pg_sys::pg_any_to_server(text.as_ptr(), text.count_bytes() as _, UTF8))
-    }
-}
-
 /// # Safety
 ///
 /// `text` ends with a NUL.
@@ -67,48 +60,6 @@ unsafe fn from_server(text: *const c_char) -> String {
     unsafe {
         let text = pg_sys::pg_server_to_any(text, CStr::from_ptr(text).count_bytes() as _, UTF8);
         CStr::from_ptr(text).to_string_lossy().into_owned()
-    }
-}
-
-/// An error, a warning or a notice. An empty detail or hint is left out.
-pub struct Report {
-    pub code: PgSqlErrorCode,
-    pub message: String,
-    pub detail: String,
-    pub hint: String,
-}
-
-impl Report {
-    pub fn new(code: PgSqlErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), detail: String::new(), hint: String::new() }
-    }
-
-    pub fn detail(self, detail: impl Into<String>) -> Self {
-        Self { detail: detail.into(), ..self }
-    }
-
-    pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: hint.into(), ..self }
-    }
-
-    pub fn raise(self) -> ! {
-        self.send(PgLogLevel::ERROR);
-        unreachable!("an error does not return")
-    }
-
-    pub fn send(self, level: PgLogLevel) {
-        let line = |text: &str| if text.is_empty() { null_mut() } else { to_server(text) };
-        let mut report = pg_sys::ErrorData {
-            elevel: level as c_int,
-            sqlerrcode: self.code as c_int,
-            message: line(&self.message),
-            detail: line(&self.detail),
-            hint: line(&self.hint),
-            filename: c"bet_uid".as_ptr(),
-            ..Default::default()
-        };
-        // SAFETY: the server copies the strings.
-        unsafe { pg_sys::ThrowErrorData(&mut report) }
     }
 }
 

@@ -14,17 +14,15 @@ use super::query::Query;
 use super::table::Table;
 use super::{barrier, paths, prune, setting};
 use crate::pg::call::export;
+use crate::pg::compat;
 use crate::pg::datum::{Argument, Call, Outcome};
 use crate::pg::process::ProcessLocal;
-use crate::pg::{compat, executor};
 
 static NEXT_PATHS_HOOK: ProcessLocal<Cell<pg_sys::set_rel_pathlist_hook_type>> =
     ProcessLocal(Cell::new(None));
 
-#[pgrx::pg_guard]
-pub extern "C-unwind" fn _PG_init() {
+pub fn install() {
     setting::define();
-    executor::register();
     // SAFETY: only this thread uses the hooks.
     unsafe {
         compat::hook_new_relations(|root, rel| apply(root, rel, prune::while_planning));

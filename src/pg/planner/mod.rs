@@ -46,3 +46,5 @@ mod setting;
 mod statistics;
 #[allow(unsafe_code)]
 mod table;
+
+pub use hooks::install;

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| bet_uid_fuzz::id::invariants::bet_uid(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| bet_uid_id::invariants::bet_uid(bytes));

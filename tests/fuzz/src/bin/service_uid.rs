@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| bet_uid_fuzz::id::invariants::service_uid(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| bet_uid_id::invariants::service_uid(bytes));

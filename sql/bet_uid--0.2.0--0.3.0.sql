@@ -1,1 +1,0 @@
-released/bet_uid--0.3.0.sql
