@@ -19,6 +19,10 @@ pub struct LongText<'call>(pub &'call [u8]);
 pub struct LocalTime(pub i64);
 /// Days since 2000-01-01.
 pub struct Date(pub i32);
+/// The OID of a function.
+pub struct Regprocedure(pub u32);
+/// The OID of the procedure that is running. It has no SQL argument, so it goes last in a signature.
+pub struct Running(pub u32);
 
 pub trait Argument<'call>: Sized {
     /// The SQL type. Here and in [`Outcome`], `text` also stands for `char(n)`.
@@ -61,6 +65,7 @@ argument!(LongText<'call>, "text", |datum| LongText(whole(datum)));
 argument!(Period, "tstzrange", |datum| period(whole(datum)));
 argument!(LocalTime, "timestamp", |datum| LocalTime(datum.value() as i64));
 argument!(Date, "date", |datum| Date(datum.value() as i32));
+argument!(Regprocedure, "regprocedure", |datum| Regprocedure(datum.value() as u32));
 
 const _: () = assert!(size_of::<Datum>() == 8, "64-bit values must be passed by value");
 
@@ -81,6 +86,15 @@ impl Argument<'_> for Collation {
     unsafe fn read(call: &Call, _: usize) -> Option<Self> {
         // SAFETY: `call` is live.
         Some(Collation(unsafe { (*call.0).fncollation }))
+    }
+}
+
+impl Argument<'_> for Running {
+    const SQL: Option<&'static str> = None;
+
+    unsafe fn read(call: &Call, _: usize) -> Option<Self> {
+        // SAFETY: `call` is live, and CALL always fills in `flinfo`.
+        Some(Self(unsafe { (*(*call.0).flinfo).fn_oid }.into()))
     }
 }
 
@@ -176,6 +190,14 @@ pub trait Outcome {
 
     /// `None` is NULL.
     fn write(self) -> Option<Datum>;
+}
+
+impl Outcome for () {
+    const SQL: &'static str = "void";
+
+    fn write(self) -> Option<Datum> {
+        Some(Datum::null())
+    }
 }
 
 impl Outcome for bool {

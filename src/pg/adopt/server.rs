@@ -15,40 +15,9 @@ use serde::de::DeserializeOwned;
 use super::function::Function;
 use super::shape::Sample;
 use crate::id::Timestamp;
-use crate::pg::datum::{Argument, Call, Outcome};
+pub use crate::pg::datum::{Regprocedure, Running};
 pub use crate::pg::report::Report;
 use crate::pg::report::to_server;
-
-/// An argument of type `regprocedure`.
-pub struct Regprocedure(pub u32);
-/// The OID of the procedure that is running. It has no SQL argument, so it goes last in a signature.
-pub struct Running(pub u32);
-
-impl Argument<'_> for Regprocedure {
-    const SQL: Option<&'static str> = Some("regprocedure");
-
-    unsafe fn read(call: &Call, index: usize) -> Option<Self> {
-        // SAFETY: a `regprocedure` is an OID, and the caller's promise is otherwise the same.
-        unsafe { Oid::read(call, index).map(|oid| Self(oid.into())) }
-    }
-}
-
-impl Argument<'_> for Running {
-    const SQL: Option<&'static str> = None;
-
-    unsafe fn read(call: &Call, _: usize) -> Option<Self> {
-        // SAFETY: `call` is live, and CALL always fills in `flinfo`.
-        Some(Self(unsafe { (*(*call.0).flinfo).fn_oid }.into()))
-    }
-}
-
-impl Outcome for () {
-    const SQL: &'static str = "void";
-
-    fn write(self) -> Option<Datum> {
-        Some(Datum::null())
-    }
-}
 
 const UTF8: c_int = pg_sys::pg_enc::PG_UTF8 as c_int;
 
