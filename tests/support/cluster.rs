@@ -46,9 +46,24 @@ pub fn offer_released() -> Vec<String> {
             let name = file.file_name().into_string().unwrap();
             let name = name.strip_prefix("bet_uid--").and_then(|name| name.strip_suffix(".sql"));
             let Some(name) = name.filter(|name| *name != current) else { continue };
-            fs::copy(file.path(), script(name)).unwrap();
+            // The library that was there at the time had C symbols which today's lacks.
+            let validator = |oid| {
+                format!(
+                    "\nUPDATE pg_catalog.pg_language SET lanvalidator = {oid} WHERE lanname OPERATOR(pg_catalog.=) 'c';\n"
+                )
+            };
+            let released = fs::read_to_string(file.path()).unwrap();
+            let released = validator("0")
+                + &released
+                + &validator("'pg_catalog.fmgr_c_validator'::pg_catalog.regproc");
+            fs::write(script(name), &released).unwrap();
             if !name.contains("--") {
-                fs::copy(file.path(), script(&format!("frozen.{name}"))).unwrap();
+                fs::write(script(&format!("frozen.{name}")), released).unwrap();
+                fs::write(
+                    extensions.join(format!("bet_uid--frozen.{name}.control")),
+                    "trusted = true",
+                )
+                .unwrap();
                 let update = format!("{name}--{current}");
                 fs::copy(script(&update), script(&format!("frozen.{update}"))).unwrap();
                 versions.push(name.to_owned());
