@@ -21,7 +21,10 @@ fn the_public_functions_are_those_of_the_reference() {
         .chain(["bet_uid_within(id character, service_uid text, period tstzrange) → boolean"])
         .map(|signature| {
             let signature = signature.replace("timestamptz", "timestamp with time zone");
-            signature.replace("char(43)", "character").replace(" int ", " integer ")
+            signature
+                .replace("char(43)", "character")
+                .replace(" int ", " integer ")
+                .replace("''", "''::text")
         })
         .collect();
     declared.sort();
@@ -66,7 +69,7 @@ fn null_in_gives_null_out() {
                     WHEN n = absent THEN NULL WHEN type = 'uuid'::regtype THEN '{UUID}'
                     WHEN type = 'timestamptz'::regtype THEN '{TIME}'
                     WHEN type = 'tstzrange'::regtype THEN 'empty'
-                    WHEN type IN ('int'::regtype, 'bigint'::regtype) THEN '1' ELSE '{SERVICE}' END,
+                    WHEN type IN ('int'::regtype, 'bigint'::regtype, 'bool'::regtype) THEN '1' ELSE '{SERVICE}' END,
                 type::regtype), ', ' ORDER BY n))
          FROM pg_proc JOIN {MEMBERS} m ON objid = oid, generate_series(1, pronargs) absent,
               unnest(proargtypes) WITH ORDINALITY a (type, n)
@@ -112,8 +115,9 @@ fn the_functions_that_never_raise_are_leakproof() {
             "SELECT string_agg(oid::regprocedure::text, ' ' ORDER BY proname) FROM pg_proc JOIN {MEMBERS} m ON objid = oid
              WHERE proleakproof AND proname !~ '^_bet_uid_(.*_ok|after.*|before.*|first|last|instant|midnight|key|quiet_.*)$'"
         ),
-        "bet_uid_inspect(text) is_bet_uid(text) is_service_uid(text) is_ulid(text) ulid_max(timestamp with time zone) \
-         ulid_min(timestamp with time zone) ulid_time(uuid) ulid_to_text(uuid) ulid_within(uuid,tstzrange)",
+        "bet_uid_inspect(text) is_bet_uid(text) is_service_uid(text) is_ulid(text) is_ulid_key(text,text,boolean) \
+         ulid_max(timestamp with time zone) ulid_min(timestamp with time zone) ulid_time(uuid) \
+         ulid_to_text(uuid) ulid_v7_time(uuid) ulid_within(uuid,tstzrange)",
     );
 }
 

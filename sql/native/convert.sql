@@ -19,8 +19,12 @@ CREATE FUNCTION ulid_time(id uuid) RETURNS timestamptz
 COMMENT ON FUNCTION ulid_time(uuid) IS 'creation time of a ULID';
 
 CREATE FUNCTION ulid_time(id text) RETURNS timestamptz
-    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'ulid_time_of_text';
-COMMENT ON FUNCTION ulid_time(text) IS 'creation time of a ULID in Base32 or UUID spelling';
+    IMMUTABLE STRICT PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME', 'ulid_time_of_text';
+COMMENT ON FUNCTION ulid_time(text) IS 'creation time of a ULID in Base32, perhaps after a prefix, or in UUID spelling';
+
+CREATE FUNCTION ulid_v7_time(id uuid) RETURNS timestamptz
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION ulid_v7_time(uuid) IS 'creation time of a version 7 UUID, or NULL for any other UUID';
 
 CREATE FUNCTION ulid_to_text(id uuid) RETURNS text
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';

@@ -10,6 +10,10 @@ CREATE FUNCTION is_ulid(id text) RETURNS boolean
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION is_ulid(text) IS 'whether the text is a 26-character ULID, in either case';
 
+CREATE FUNCTION is_ulid_key(id text, prefix text DEFAULT '', lowercase boolean DEFAULT false) RETURNS boolean
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION is_ulid_key(text, text, boolean) IS 'whether the text is exactly the prefix and a ULID in that one case';
+
 CREATE FUNCTION bet_uid_normalize(id text) RETURNS char(43)
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION bet_uid_normalize(text) IS 'the stored spelling of a pasted bet UID';

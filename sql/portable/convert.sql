@@ -45,7 +45,21 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION ulid_time(id text) RETURNS timestamptz IMMUTABLE PARALLEL SAFE
-    RETURN _bet_uid_time(_bet_uid_digits(id));
+    RETURN _bet_uid_time(CASE
+        WHEN octet_length(id) NOT BETWEEN 27 AND 256 THEN _bet_uid_digits(id)
+        WHEN right(id, 27) COLLATE "C" ~ '^[_-][0-7][0-9a-hjkmnp-tv-zA-HJKMNP-TV-Z]+$'::text THEN right(id, 26)
+        ELSE _bet_uid_repair_ulid(coalesce(substring(id COLLATE "C", '[_-]([0-9A-Za-z]{26}[^!-~]*)$'::text), id)) END);
+
+CREATE OR REPLACE FUNCTION ulid_v7_time(id uuid) RETURNS timestamptz
+    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    bytes CONSTANT bytea := uuid_send(id);
+    unix_ms CONSTANT bigint := ('x' || encode(bytes, 'hex'))::bit(48)::bigint;
+BEGIN
+    RETURN CASE WHEN get_byte(bytes, 6) >> 4 = 7 AND get_byte(bytes, 8) >> 6 = 2
+                THEN to_timestamp(unix_ms / 1000) + mod(unix_ms, 1000) * interval '1 ms' END;
+END
+$$;
 
 CREATE OR REPLACE FUNCTION bet_uid_service(id text) RETURNS text IMMUTABLE PARALLEL SAFE
     RETURN left(_bet_uid_stored(id), 16);

@@ -12,6 +12,14 @@ CREATE OR REPLACE FUNCTION is_service_uid(id text) RETURNS boolean IMMUTABLE PAR
 CREATE OR REPLACE FUNCTION is_ulid(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
     RETURN octet_length(id) = 26 AND id COLLATE "C" ~ '^[0-7][0-9a-hjkmnp-tv-zA-HJKMNP-TV-Z]+$'::text;
 
+CREATE OR REPLACE FUNCTION is_ulid_key(id text, prefix text DEFAULT '', lowercase boolean DEFAULT false) RETURNS boolean
+    IMMUTABLE PARALLEL SAFE
+    RETURN CASE
+        WHEN octet_length(id) = octet_length(prefix) + 26 AND (octet_length(prefix) = 0 OR starts_with(id COLLATE "C", prefix))
+        THEN CASE octet_length(prefix) WHEN 0 THEN id ELSE right(id, 26) END COLLATE "C" ~ CASE
+            WHEN lowercase THEN '^[0-7][0-9a-hjkmnp-tv-z]+$'::text WHEN NOT lowercase THEN '^[0-7][0-9A-HJKMNP-TV-Z]+$'::text END
+        WHEN id IS NOT NULL AND prefix IS NOT NULL AND lowercase IS NOT NULL THEN false END;
+
 -- The first two again, under names that our other functions may call.
 CREATE OR REPLACE FUNCTION _bet_uid_is_bet(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
     RETURN octet_length(id) = 43 AND id COLLATE "C" LIKE E'________________-\x25'::text

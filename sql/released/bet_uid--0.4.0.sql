@@ -43,6 +43,9 @@ DECLARE
         'is_bet_uid(text)',
         'is_service_uid(text)',
         'is_ulid(text)',
+        'is_ulid_key(text, text, boolean)',
+        'is_ulid_key(text, text)',
+        'is_ulid_key(text)',
         'bet_uid_normalize(text)',
         'bet_uid_inspect(text)',
         '_bet_uid_length_ok(text)',
@@ -59,6 +62,7 @@ DECLARE
         'make_bet_uid(text, uuid)',
         'ulid_time(uuid)',
         'ulid_time(text)',
+        'ulid_v7_time(uuid)',
         'ulid_to_text(uuid)',
         'ulid_from_text(text)',
         'ulid_from_uuid(uuid)',
@@ -192,6 +196,10 @@ CREATE OR REPLACE FUNCTION is_ulid(id text) RETURNS boolean
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION is_ulid(text) IS 'whether the text is a 26-character ULID, in either case';
 
+CREATE OR REPLACE FUNCTION is_ulid_key(id text, prefix text DEFAULT '', lowercase boolean DEFAULT false) RETURNS boolean
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION is_ulid_key(text, text, boolean) IS 'whether the text is exactly the prefix and a ULID in that one case';
+
 CREATE OR REPLACE FUNCTION bet_uid_normalize(id text) RETURNS char(43)
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION bet_uid_normalize(text) IS 'the stored spelling of a pasted bet UID';
@@ -260,8 +268,12 @@ CREATE OR REPLACE FUNCTION ulid_time(id uuid) RETURNS timestamptz
 COMMENT ON FUNCTION ulid_time(uuid) IS 'creation time of a ULID';
 
 CREATE OR REPLACE FUNCTION ulid_time(id text) RETURNS timestamptz
-    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'ulid_time_of_text';
-COMMENT ON FUNCTION ulid_time(text) IS 'creation time of a ULID in Base32 or UUID spelling';
+    IMMUTABLE STRICT PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME', 'ulid_time_of_text';
+COMMENT ON FUNCTION ulid_time(text) IS 'creation time of a ULID in Base32, perhaps after a prefix, or in UUID spelling';
+
+CREATE OR REPLACE FUNCTION ulid_v7_time(id uuid) RETURNS timestamptz
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION ulid_v7_time(uuid) IS 'creation time of a version 7 UUID, or NULL for any other UUID';
 
 CREATE OR REPLACE FUNCTION ulid_to_text(id uuid) RETURNS text
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';

@@ -48,8 +48,10 @@ pub fn service_uid(bytes: &[u8]) {
 
 pub fn ulid(bytes: &[u8]) {
     let text = Text::new(bytes);
+    key(bytes);
     match Ulid::parse_lenient(text) {
         Ok(id) => {
+            assert_eq!(Ulid::parse_prefixed(text), Ok(id));
             assert_eq!(Ulid::is_valid(text), id.to_text().eq_ignore_ascii_case(bytes));
             assert_eq!(Ulid::parse_lenient(Text::new(&id.to_text())), Ok(id));
             let (pasted, _) = text.trim();
@@ -65,6 +67,20 @@ pub fn ulid(bytes: &[u8]) {
             is_presentable(refusal.into());
         }
     }
+}
+
+/// A key has one spelling. The planner relies on its being read as the ULID at its end.
+fn key(bytes: &[u8]) {
+    let (prefix, digits) = bytes.split_at(bytes.len().saturating_sub(26));
+    let read = Ulid::parse_prefixed(Text::new(bytes));
+    let readable = matches!(prefix, [] | [.., b'_' | b'-']) && bytes.len() <= Text::LIMIT;
+    for lowercase in [false, true] {
+        let spell = if lowercase { Ulid::to_lowercase } else { Ulid::to_text };
+        let spelt = Ulid::parse_lenient(Text::new(digits)).ok().filter(|&id| spell(id) == digits);
+        assert_eq!(Ulid::from_key(bytes, prefix, lowercase), spelt);
+        assert!(!readable || spelt.is_none() || spelt.as_ref() == read.as_ref().ok());
+    }
+    read.map_or_else(|refusal| is_presentable(refusal.into()), drop);
 }
 
 /// Against long multiplication in base 256.

@@ -45,6 +45,12 @@ proptest! {
     }
 
     #[test]
+    fn version_7_is_told_by_two_digits_of_the_uuid(number: u128) {
+        let uuid = Ulid(number).to_uuid().into_bytes();
+        prop_assert_eq!(Ulid(number).is_version_7(), uuid[14] == b'7' && b"89ab".contains(&uuid[19]));
+    }
+
+    #[test]
     fn text_bytes_and_time_sort_alike(a: u128, change: u128, shift in 0..128) {
         let (a, b) = (Ulid(a), Ulid(a ^ change >> shift));
         let order = a.0.to_be_bytes().cmp(&b.0.to_be_bytes());
@@ -60,6 +66,9 @@ proptest! {
         near("[ \t]?[0-9a-tA-T]{16}[-_][0-7][0-9a-tA-T]{25}[ \r\n]?"),
         near("[0-9a-hjkmnp-tv-z]{16}"),
         near("[0-8][0-9a-hA-L]{25}"),
+        near("(?s-u:.{0,240})[-_][0-8]([0-9a-h]{25}|[0-9A-H]{25})"),
+        near("[0-9a-f]{4}(-?[0-9a-f]{4}){7}"),
+        near("[0-9a-f]{6}-[0-7][0-9a-f]{25}"),
         near("[0-9a-fA-F]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
         near("[0-9a-b][0-9A-Za-z]{26}"),
         prop::collection::vec(any::<u8>(), 0..300),

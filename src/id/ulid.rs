@@ -50,6 +50,12 @@ impl Ulid {
         Self::new(self.time(), 7 << 76 | tail >> 62 << 64 | 2 << 62 | tail & ((1 << 62) - 1))
     }
 
+    /// Whether it has the version and the variant that [`Self::to_version_7`] writes.
+    #[inline(always)]
+    pub fn is_version_7(self) -> bool {
+        self.0 >> 76 & 0xf == 7 && self.0 >> 62 & 3 == 2
+    }
+
     /// Uppercase, as the ULID specification writes it.
     #[inline(always)]
     pub fn to_text(self) -> [u8; 26] {
@@ -67,11 +73,22 @@ impl Ulid {
     }
 
     /// 26 digits in either case, with nothing else forgiven.
+    #[inline]
     pub fn is_valid(text: Text) -> bool {
         <[u8; 26]>::try_from(text.bytes()).is_ok_and(|mut digits| {
             digits.make_ascii_lowercase();
             Self::is_lowercase(&digits)
         })
+    }
+
+    /// Takes exactly `prefix` and 26 digits in that one case.
+    #[inline(always)]
+    pub fn from_key(id: &[u8], prefix: &[u8], lowercase: bool) -> Option<Self> {
+        let digits: &[u8; 26] = id.strip_prefix(prefix)?.try_into().ok()?;
+        // Swapping the case of every letter turns just the uppercase spelling into the lowercase one.
+        let swap = if lowercase { 0 } else { b'a' ^ b'A' };
+        let swapped = digits.map(|digit| if digit > b'9' { digit ^ swap } else { digit });
+        Self::is_lowercase(&swapped).then(|| Self(base32::decode(digits)))
     }
 
     #[inline]
@@ -98,6 +115,22 @@ impl Ulid {
         let rule = |index, byte| Self::fit(index, base32::forgiving(byte)?);
         let digits: [u8; 26] = text.scan(Format::Ulid, Ends::Trimmed, rule)?;
         Ok(Self(base32::decode(&digits)))
+    }
+
+    /// Like [`Self::parse_lenient`], and also takes 26 digits after any prefix that ends in `_` or `-`.
+    ///
+    /// No UUID is read that way, because what follows its last hyphen is a multiple of four digits.
+    #[inline(always)]
+    pub fn parse_prefixed(text: Text) -> Result<Self, Box<Malformed>> {
+        match text.trim().0.split_last_chunk::<26>() {
+            Some(([] | [.., b'_' | b'-'], digits)) if Self::is_valid(Text::new(digits)) => {
+                Ok(Self(base32::decode(digits)))
+            }
+            Some(([.., b'_' | b'-'], digits)) if digits.iter().all(u8::is_ascii_alphanumeric) => {
+                Self::parse_lenient(Text::new(digits))
+            }
+            _ => Self::parse_lenient(text),
+        }
     }
 
     /// As PostgreSQL's `uuid` input: 32 hexadecimal digits, perhaps in braces, with a hyphen or

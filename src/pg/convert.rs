@@ -8,7 +8,7 @@ use crate::id::foreign::{
 use crate::id::{BetUid, Error, Millis, ServiceUid, Text, Ulid};
 
 export!(bet_uid_time, bet_uid_service, bet_uid_ulid, make_bet_uid);
-export!(ulid_time, ulid_time_of_text, ulid_to_text, ulid_from_text, _bet_uid_digits);
+export!(ulid_time, ulid_time_of_text, ulid_v7_time, ulid_to_text, ulid_from_text, _bet_uid_digits);
 export!(ulid_from_uuid, ulid_from_ksuid, ulid_from_snowflake);
 
 fn bet_uid_time(id: Text) -> Result<Millis, Error> {
@@ -32,7 +32,11 @@ fn ulid_time(id: Ulid) -> Millis {
 }
 
 fn ulid_time_of_text(id: Text) -> Result<Millis, Error> {
-    Ok(Ulid::parse_lenient(id)?.time())
+    Ok(Ulid::parse_prefixed(id)?.time())
+}
+
+fn ulid_v7_time(id: Ulid) -> Option<Millis> {
+    id.is_version_7().then(|| id.time())
 }
 
 fn ulid_to_text(id: Ulid) -> [u8; 26] {

@@ -4,9 +4,10 @@ use pgrx::JsonB;
 use serde::Serialize;
 
 use super::call::export;
+use super::datum::LongText;
 use crate::id::{BetUid, Error, Problem, ServiceUid, Text, Ulid};
 
-export!(is_bet_uid, is_service_uid, is_ulid, bet_uid_normalize, bet_uid_inspect);
+export!(is_bet_uid, is_service_uid, is_ulid, is_ulid_key, bet_uid_normalize, bet_uid_inspect);
 
 fn is_bet_uid(id: Text) -> bool {
     BetUid::exact(id).is_some()
@@ -18,6 +19,10 @@ fn is_service_uid(id: Text) -> bool {
 
 fn is_ulid(id: Text) -> bool {
     Ulid::is_valid(id)
+}
+
+fn is_ulid_key(LongText(id): LongText, LongText(prefix): LongText, lowercase: bool) -> bool {
+    Ulid::from_key(id, prefix, lowercase).is_some()
 }
 
 /// One function for each constraint of a domain: with the problem known at compile time, the

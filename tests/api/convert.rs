@@ -37,6 +37,51 @@ fn readers_take_what_people_paste() {
 }
 
 #[test]
+fn a_key_has_one_spelling_and_its_time_is_read_after_any_prefix() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    let (lower, upper, long) = (&BET[17..], BET[17..].to_uppercase(), "_".repeat(230));
+    for prefix in
+        ["", "_", "inv_", "a-b_c-", " -", "é_", "%\\(\n_", "urn:uuid:-", &BET[..17], &long]
+    {
+        db.expect(
+            &format!(
+                "SELECT is_ulid_key(p || u, p), is_ulid_key(p || l, p, true), is_ulid_key(p || l, p), is_ulid_key(p || u, p, true),
+                        is_ulid_key(p || u || ' ', p), is_ulid_key(p || translate(u, '0', 'O'), p),
+                        is_ulid_key(p || '8' || right(u, 25), p), is_ulid_key('a' || p || u, 'A' || p),
+                        ulid_time(p || u), ulid_time(p || translate(l, '01', 'oL')) = ulid_time(p || l)
+                 FROM (SELECT '{prefix}', '{upper}', '{lower}' OFFSET 0) s (p, u, l)"
+            ),
+            &format!("t | t | f | f | f | f | f | f | {TIME} | t"),
+        );
+    }
+    db.expect(
+        &format!(
+            "SELECT is_ulid_key('{upper}'::char(30)), is_ulid_key(repeat('é', 9999) || '{upper}', repeat('é', 9999)),
+                    is_ulid_key('', NULL), is_ulid_key('', '', NULL), ulid_time(E' inv_{upper}\\r\\n')"
+        ),
+        &format!("t | t | NULL | NULL | {TIME}"),
+    );
+    // Both have a hyphen 27 characters from the end, and only the first is a UUID.
+    db.expect(
+        "SELECT ulid_time('019e3113-f6a3-bdca-e326152a39396868'), ulid_time('019e31-00000000010000000000000000')",
+        &format!("{TIME} | 1970-01-01 00:00:00.001+00"),
+    );
+}
+
+#[test]
+fn only_a_version_7_uuid_has_a_version_7_time() {
+    let cluster = Cluster::new();
+    cluster.connect().expect(
+        "SELECT count(ulid_v7_time(id)) > 200, bool_and(ulid_v7_time(id) IS NOT DISTINCT FROM
+                    CASE WHEN id::text ~ '^.{14}7.{4}[89ab]' THEN ulid_time(id) END)
+         FROM (SELECT md5(n::text)::uuid FROM generate_series(1, 20000) n
+               UNION VALUES (gen_ulid_v7('epoch')), (gen_ulid_v7('10889-08-02 05:31:50.655+00'))) ids (id)",
+        "t | t",
+    );
+}
+
+#[test]
 fn any_ulid_round_trips_with_its_exact_time() {
     let cluster = Cluster::new();
     cluster.connect().expect(

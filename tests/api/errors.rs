@@ -38,9 +38,14 @@ bet_uid_time('%s%n' || chr(27)) | 22P02 | \"%s%n\\x1b\"
 bet_uid_time(replace(B, '-', '–')) | 22P02 | U+2013 (en dash) at position 17
 bet_uid_time(chr(65279) || replace(B, 'x', 'х')) | 22P02 | U+0445 at position 15
 bet_uid_time('bet_' || B) | 22P02 | HINT: A prefix stands before the bet UID
-ulid_time('user_' || right(B, 26)) | 22P02 | HINT: A prefix stands before the ULID
+ulid_from_text('user_' || right(B, 26)) | 22P02 | HINT: A prefix stands before the ULID
+ulid_time('user_' || replace(right(B, 26), 'k', 'u')) | 22P02 | character \"u\" at position 3
+ulid_time('user_8' || right(B, 25)) | 22P02 | position 1 overflows
+ulid_time('user' || right(B, 26)) | 22P02 | found 30
+ulid_time(repeat('_', 231) || right(B, 26)) | 22P02 | of 257 bytes
+ulid_time('user:' || right(B, 26)) | 22P02 | HINT: A prefix stands before the ULID
 ulid_time(translate(U::text, 'f-', 'g')) | 22P02 | character \"g\" at position 9
-ulid_time(B) | 22P02 | HINT: This is a bet UID
+ulid_from_text(B) | 22P02 | HINT: This is a bet UID
 ulid_from_text(repeat('8', 26)) | 22P02 | position 1 overflows
 ulid_from_text(replace(U::text, 'f', 'g')) | 22P02 | character \"g\" at position 10
 ulid_from_ksuid(repeat('z', 27)) | 22P02 | overflows

@@ -34,6 +34,42 @@ fn the_catalogs_match() {
     assert_eq!(native.lines().collect::<Vec<_>>(), portable.lines().collect::<Vec<_>>());
 }
 
+fn prefix(dice: &mut Dice, latin: bool) -> String {
+    let wide = if latin { "\u{e9}" } else { "e\u{301}\u{1f600}" };
+    let start =
+        dice.pick(&["", "", "inv", "INV", "a_b-", " \n", "%_\\", "(.*", "0123ab", "\u{a0}", wide]);
+    start.repeat(dice.pick(&[1, 1, 1, 1, 76, 77, 3000])) + dice.pick(&["_", "_", "-", "", ":"])
+}
+
+/// A key that is right, or else nearly right, for the arguments after it.
+fn key_check(dice: &mut Dice, latin: bool, collation: &str) -> String {
+    let (prefix, other) = (prefix(dice, latin), prefix(dice, latin));
+    let digits = format!("native.ulid_to_text({})", uuid(dice));
+    let digits = dice
+        .pick(&[
+            "#",
+            "#",
+            "#",
+            "lower(# COLLATE \"C\")",
+            "overlay(# PLACING 'L' FROM 26)",
+            "left(#, 24) || '\u{e9}'",
+            "'8' || right(#, 25)",
+            "NULL",
+        ])
+        .replace('#', &digits);
+    let asked = dice
+        .pick(&["P", "P", "P", "P", "P", "upper(P)", "O", "NULL"])
+        .replace('P', "p")
+        .replace('O', &format!("$x${other}$x$"));
+    format!(
+        "@.is_ulid_key(id COLLATE {collation}, {asked}, {}) FROM (
+             SELECT ((p || {digits}) COLLATE \"default\")::{}, p FROM (SELECT $x${prefix}$x$::text) s (p) {}) s (id, p)",
+        dice.pick(&["false", "false", "false", "true", "true", "NULL"]),
+        dice.pick(&["text", "text", "varchar", "char(40)"]),
+        dice.pick(&["", "OFFSET 0"]),
+    )
+}
+
 /// A valid ID of some kind, then perhaps damaged.
 fn text(dice: &mut Dice, latin: bool) -> String {
     let mut draw = |alphabet: &str, length| -> String {
@@ -46,7 +82,12 @@ fn text(dice: &mut Dice, latin: bool) -> String {
     let ksuid = draw("039Aab", 1) + &draw("0123456789AWXYZaghiloz", 26);
     let arbitrary = draw("0a-_ U", 50);
     let bet = format!("{service}-{ulid}");
+    let (key, near_uuid) =
+        (format!("{}{ulid}", prefix(dice, latin)), format!("{}-{}", &hex[..6], &hex[6..]));
     let forms = [
+        &key,
+        &key,
+        &near_uuid,
         &bet,
         &bet,
         &bet,
@@ -118,6 +159,7 @@ fn call(dice: &mut Dice, latin: bool) -> String {
     let period = format!("tstzrange({period}, '{}')", dice.pick(&["[]", "[)", "(]", "()"]));
     let collation =
         dice.pick(&["\"C\"", "\"default\"", if latin { "\"C\"" } else { "public.danish" }]);
+    let any_collation = if !latin && dice.chance(30) { "public.loose" } else { collation };
     let readers = [
         "is_bet_uid",
         "is_service_uid",
@@ -130,7 +172,12 @@ fn call(dice: &mut Dice, latin: bool) -> String {
         "ulid_from_text",
         "ulid_from_ksuid",
     ];
-    match dice.below(16) {
+    match dice.below(21) {
+        16..19 => key_check(dice, latin, any_collation),
+        19 => {
+            format!("@.ulid_time(id) FROM (SELECT {text} COLLATE {any_collation} OFFSET 0) s (id)")
+        }
+        20 => format!("@.ulid_v7_time(id) FROM (SELECT {uuid} OFFSET 0) s (id)"),
         0..2 => format!("@.{}({text} COLLATE {collation})", dice.pick(&readers)),
         // A constant is worked out by a call, but a column goes through the inlined body.
         2..5 => format!(
@@ -185,9 +232,13 @@ fn random_input_gets_the_same_results_and_sqlstates() {
         let db = &mut both(&cluster, &name, &format!("ENCODING {encoding} LOCALE '{locale}'"));
         if encoding == "UTF8" {
             db.run("CREATE COLLATION public.danish (locale = 'da_DK.UTF-8')");
+            let loose =
+                "(provider = icu, locale = 'und-u-ks-level1-ka-shifted', deterministic = false)";
+            let loose = if has_icu(db) { loose } else { "FROM public.danish" };
+            db.run(&format!("CREATE COLLATION public.loose {loose}"));
         }
-        let mut refusals = 0;
-        for _ in 0..2500 {
+        let (mut refusals, mut keys) = (0, 0);
+        for _ in 0..3000 {
             let zone =
                 dice.pick(&["UTC", "America/St_Johns", "Pacific/Kiritimati", "America/Havana"]);
             let sql = format!("SET timezone = '{zone}'; SELECT {}", call(dice, encoding != "UTF8"));
@@ -200,14 +251,22 @@ fn random_input_gets_the_same_results_and_sqlstates() {
                 db.try_run(&sql.replace('@', schema)).map_err(error)
             });
             assert_eq!(native, portable, "{encoding} {locale}: {sql:?}");
-            assert_eq!(released, portable, "{encoding} {locale}: {sql:?}");
+            // That release lacks two functions, and its `ulid_time` refuses a prefix.
+            let is_new = ["@.is_ulid_key(", "@.ulid_v7_time(", "@.ulid_time("]
+                .iter()
+                .any(|it| sql.contains(it));
+            assert!(
+                released == portable || is_new && released.is_err(),
+                "{encoding} {locale}: {sql:?}"
+            );
+            keys += usize::from(sql.contains("is_ulid_key") && native.as_deref() == Ok("t"));
             assert!(
                 !matches!(&native, Err(Some((code, _))) if code.code().starts_with("428")),
                 "{sql}"
             );
             refusals += usize::from(native.is_err());
         }
-        assert!((400..1500).contains(&refusals), "{refusals}");
+        assert!((400..1500).contains(&refusals) && keys > 30, "{refusals} {keys}");
     }
 }
 

@@ -29,9 +29,9 @@ fn no_function_needs_a_grant_on_another_public_one() {
     let calls = owner.run(&format!(
         "SELECT p.oid::regprocedure, format('%s(%s)', proname, string_agg(format('%L::%s', CASE
                     WHEN name = 'service_uid' THEN '{SERVICE}' WHEN proname ~ 'ksuid' THEN repeat('0', 27)
-                    WHEN type = 'uuid'::regtype THEN '2f538402-512f-11f1-9abc-0123456789ab'
+                    WHEN type = 'uuid'::regtype THEN '2f538402-512f-71f1-9abc-0123456789ab'
                     WHEN type = 'timestamptz'::regtype THEN '{TIME}' WHEN type = 'tstzrange'::regtype THEN '(,)'
-                    WHEN type IN ('int'::regtype, 'bigint'::regtype) THEN '1'
+                    WHEN type IN ('int'::regtype, 'bigint'::regtype, 'bool'::regtype) THEN '1'
                     WHEN proname ~ 'bet_uid' THEN upper('{BET}') ELSE '{UUID}' END,
                 type::regtype), ', ' ORDER BY n) FILTER (WHERE type IS NOT NULL))
          FROM pg_proc p LEFT JOIN unnest(proargtypes::oid[], proargnames) WITH ORDINALITY a (type, name, n) ON true

@@ -67,6 +67,9 @@ DECLARE
         'is_bet_uid(text)',
         'is_service_uid(text)',
         'is_ulid(text)',
+        'is_ulid_key(text, text, boolean)',
+        'is_ulid_key(text, text)',
+        'is_ulid_key(text)',
         'bet_uid_normalize(text)',
         'bet_uid_inspect(text)',
         '_bet_uid_length_ok(text)',
@@ -83,6 +86,7 @@ DECLARE
         'make_bet_uid(text, uuid)',
         'ulid_time(uuid)',
         'ulid_time(text)',
+        'ulid_v7_time(uuid)',
         'ulid_to_text(uuid)',
         'ulid_from_text(text)',
         'ulid_from_uuid(uuid)',
@@ -335,6 +339,14 @@ CREATE OR REPLACE FUNCTION is_service_uid(id text) RETURNS boolean IMMUTABLE PAR
 CREATE OR REPLACE FUNCTION is_ulid(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
     RETURN octet_length(id) = 26 AND id COLLATE "C" ~ '^[0-7][0-9a-hjkmnp-tv-zA-HJKMNP-TV-Z]+$'::text;
 
+CREATE OR REPLACE FUNCTION is_ulid_key(id text, prefix text DEFAULT '', lowercase boolean DEFAULT false) RETURNS boolean
+    IMMUTABLE PARALLEL SAFE
+    RETURN CASE
+        WHEN octet_length(id) = octet_length(prefix) + 26 AND (octet_length(prefix) = 0 OR starts_with(id COLLATE "C", prefix))
+        THEN CASE octet_length(prefix) WHEN 0 THEN id ELSE right(id, 26) END COLLATE "C" ~ CASE
+            WHEN lowercase THEN '^[0-7][0-9a-hjkmnp-tv-z]+$'::text WHEN NOT lowercase THEN '^[0-7][0-9A-HJKMNP-TV-Z]+$'::text END
+        WHEN id IS NOT NULL AND prefix IS NOT NULL AND lowercase IS NOT NULL THEN false END;
+
 -- The first two again, under names that our other functions may call.
 CREATE OR REPLACE FUNCTION _bet_uid_is_bet(id text) RETURNS boolean IMMUTABLE PARALLEL SAFE
     RETURN octet_length(id) = 43 AND id COLLATE "C" LIKE E'________________-\x25'::text
@@ -419,7 +431,21 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION ulid_time(id text) RETURNS timestamptz IMMUTABLE PARALLEL SAFE
-    RETURN _bet_uid_time(_bet_uid_digits(id));
+    RETURN _bet_uid_time(CASE
+        WHEN octet_length(id) NOT BETWEEN 27 AND 256 THEN _bet_uid_digits(id)
+        WHEN right(id, 27) COLLATE "C" ~ '^[_-][0-7][0-9a-hjkmnp-tv-zA-HJKMNP-TV-Z]+$'::text THEN right(id, 26)
+        ELSE _bet_uid_repair_ulid(coalesce(substring(id COLLATE "C", '[_-]([0-9A-Za-z]{26}[^!-~]*)$'::text), id)) END);
+
+CREATE OR REPLACE FUNCTION ulid_v7_time(id uuid) RETURNS timestamptz
+    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    bytes CONSTANT bytea := uuid_send(id);
+    unix_ms CONSTANT bigint := ('x' || encode(bytes, 'hex'))::bit(48)::bigint;
+BEGIN
+    RETURN CASE WHEN get_byte(bytes, 6) >> 4 = 7 AND get_byte(bytes, 8) >> 6 = 2
+                THEN to_timestamp(unix_ms / 1000) + mod(unix_ms, 1000) * interval '1 ms' END;
+END
+$$;
 
 CREATE OR REPLACE FUNCTION bet_uid_service(id text) RETURNS text IMMUTABLE PARALLEL SAFE
     RETURN left(_bet_uid_stored(id), 16);
@@ -682,6 +708,7 @@ COMMENT ON FUNCTION gen_ulid_v7(timestamptz) IS 'new version 7 UUID of the given
 COMMENT ON FUNCTION is_bet_uid(text) IS 'whether the bet_uid domain accepts the text';
 COMMENT ON FUNCTION is_service_uid(text) IS 'whether the service_uid domain accepts the text';
 COMMENT ON FUNCTION is_ulid(text) IS 'whether the text is a 26-character ULID, in either case';
+COMMENT ON FUNCTION is_ulid_key(text, text, boolean) IS 'whether the text is exactly the prefix and a ULID in that one case';
 COMMENT ON FUNCTION bet_uid_normalize(text) IS 'the stored spelling of a pasted bet UID';
 COMMENT ON FUNCTION bet_uid_inspect(text) IS 'the parts of a bet UID, or what is wrong with it; never raises an error';
 COMMENT ON FUNCTION _bet_uid_length_ok(text) IS 'internal: false if the text is no bet UID and the problem is "length"';
@@ -704,7 +731,8 @@ COMMENT ON FUNCTION bet_uid_service(text) IS 'service UID of a bet UID';
 COMMENT ON FUNCTION bet_uid_ulid(text) IS 'ULID of a bet UID';
 COMMENT ON FUNCTION make_bet_uid(text, uuid) IS 'the bet UID with these two parts';
 COMMENT ON FUNCTION ulid_time(uuid) IS 'creation time of a ULID';
-COMMENT ON FUNCTION ulid_time(text) IS 'creation time of a ULID in Base32 or UUID spelling';
+COMMENT ON FUNCTION ulid_time(text) IS 'creation time of a ULID in Base32, perhaps after a prefix, or in UUID spelling';
+COMMENT ON FUNCTION ulid_v7_time(uuid) IS 'creation time of a version 7 UUID, or NULL for any other UUID';
 COMMENT ON FUNCTION ulid_to_text(uuid) IS 'a ULID as 26 uppercase characters';
 COMMENT ON FUNCTION ulid_from_text(text) IS 'a ULID from its Base32 or UUID spelling';
 COMMENT ON FUNCTION ulid_from_uuid(uuid) IS
