@@ -13,9 +13,14 @@ const GENERATORS: [&str; 5] = [
 ];
 
 fn faked() -> Option<Cluster> {
+    faked_with("")
+}
+
+/// The server also loads this library.
+fn faked_with(other: &str) -> Option<Cluster> {
     let library =
         format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH);
-    let library = find_tool(&library)?;
+    let library = format!("{other} {}", find_tool(&library)?);
     let cluster = Cluster::empty(cluster::bin()).initdb().configure("autovacuum = off");
     set(&cluster, "+0");
     let file = cluster.dir().join("clock");
@@ -41,7 +46,7 @@ fn set(cluster: &Cluster, time: &str) {
 fn small_steps_keep_order_and_large_ones_are_followed_with_one_warning() {
     let Some(cluster) = faked() else { return };
     for generator in GENERATORS {
-        let db = &mut cluster.connect();
+        let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
         let mut last = String::new();
         for (clock, time, in_order) in [
             ("2090-01-01 12:00:10", "2090-01-01 12:00:10", true),
@@ -60,7 +65,8 @@ fn small_steps_keep_order_and_large_ones_are_followed_with_one_warning() {
             assert_eq!(ids[0] > &last[..], in_order, "{generator} at {clock}");
             db.expect(&format!("SELECT ulid_time('{}')", ids[0]), &format!("{time}+00"));
             assert_eq!(db.warnings().len(), usize::from(!in_order), "{generator} at {clock}");
-            last = ids[2].into();
+            last = other.run(&format!("SELECT {generator}"));
+            assert!(&last[..] > ids[2] && other.warnings().is_empty(), "{generator} at {clock}");
         }
         set(&cluster, "1969-12-31 23:00:00");
         db.fails(&format!("SELECT {generator}"), "22008");
@@ -103,15 +109,16 @@ fn a_stalled_process_is_not_taken_for_a_clock_step() {
     let Some(cluster) = faked() else { return };
     let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
     // The first call takes a lock, which a stop must not catch it holding.
-    let pid = db.run("SELECT pg_backend_pid() FROM gen_monotonic_ulid()");
+    let pid = db.run("SELECT pg_backend_pid() FROM gen_ulid()");
+    let all = "(gen_ulid(), gen_ulid_v7(), gen_monotonic_ulid())";
     std::thread::scope(|scope| {
-        scope.spawn(|| db.fails(&endless("gen_monotonic_ulid()"), "57014"));
+        scope.spawn(|| db.fails(&endless(all), "57014"));
         await_generation(other, &pid);
         // Many of these stops fall between its reading the clock and its claiming an ID.
         for minute in 1..=100 {
             signal("STOP", &pid);
             set(&cluster, &format!("+{}", minute * 60));
-            other.run("SELECT gen_monotonic_ulid()");
+            other.run(&format!("SELECT {all}"));
             signal("CONT", &pid);
         }
         other.run(&format!("SELECT pg_cancel_backend({pid})"));
@@ -160,4 +167,42 @@ fn version_7_moves_on_from_a_full_tail_during_a_step() {
          FROM (SELECT id, lag(id) OVER () AS previous FROM (SELECT gen_ulid_v7() AS id FROM generate_series(1, 540000)) s) s",
         "t | t",
     );
+}
+
+/// Stands in for the system's randomness, with the bytes of the file `random` in the data folder.
+const SCRIPTED_RANDOM: &str = "#include <fcntl.h>
+    #include <unistd.h>
+    #include <sys/syscall.h>
+    long getrandom(void *to, unsigned long size, unsigned flags) {
+        int file = open(\"random\", O_RDONLY);
+        if (file < 0) return syscall(SYS_getrandom, to, size, flags);
+        long count = read(file, to, size);
+        return close(file), count;
+    }";
+
+/// Two servers that are resumed from one snapshot have the same past, and only their systems' random
+/// bytes differ. So nothing of the past may count in a later millisecond, and those bytes must.
+#[test]
+fn a_new_millisecond_owes_its_random_bits_to_the_system_alone() {
+    let dir = scratch();
+    shell(&dir, &format!("cc -shared -fPIC -o $DIR/random.so -x c - <<< '{SCRIPTED_RANDOM}'"));
+    let Some(cluster) = faked_with(&format!("{}/random.so", dir.path().display())) else { return };
+    let db = &mut cluster.connect();
+    let mut second = 0;
+    for call in [
+        "gen_ulid()",
+        "gen_ulid_v7()",
+        "gen_monotonic_ulid()",
+        "gen_ulid('epoch')",
+        "gen_ulid_v7('epoch')",
+    ] {
+        let tails = [1, 2, 1].map(|byte| {
+            second += 1;
+            set(&cluster, &format!("2090-01-01 12:00:{second:02}"));
+            std::fs::write(cluster.dir().join("data/random"), [byte; 64]).unwrap();
+            let ids = ids(db, &format!("SELECT {call} FROM generate_series(1, 3)"));
+            ids.iter().map(|id| id << 48).collect::<Vec<_>>()
+        });
+        assert!(tails[0] == tails[2] && tails[1].iter().all(|it| !tails[0].contains(it)), "{call}");
+    }
 }

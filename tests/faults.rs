@@ -56,7 +56,7 @@ const HOG: &str = "extern void *ShmemAllocNoError(unsigned long);
     __attribute__((constructor)) static void hog(void) { while (ShmemAllocNoError(1)); }";
 
 #[test]
-fn the_first_monotonic_id_comes_after_all_spare_memory_is_taken() {
+fn the_first_id_comes_after_all_spare_memory_is_taken() {
     let (dir, mut cluster) = (scratch(), Cluster::new());
     shell(&dir, &format!("cc -shared -fPIC -o $DIR/hog.so -x c - <<< '{HOG}'"));
     // The second start finds the first's stale segment handle.
@@ -66,21 +66,24 @@ fn the_first_monotonic_id_comes_after_all_spare_memory_is_taken() {
         // The server then refuses it, because it is no extension.
         cluster.connect().fails(&format!("LOAD '{}/hog.so'", dir.path().display()), "XX000");
         let mut both = [cluster.connect(), cluster.connect()];
-        let first = both[1].run("BEGIN; SELECT gen_monotonic_ulid()");
-        // A lock that stayed with that transaction would hang the other connection.
-        let held = "SELECT count(*) FROM pg_shmem_allocations WHERE name ~ 'bet_uid'";
-        std::thread::scope(|scope| {
-            let reader = scope.spawn(|| cluster.connect().expect(held, "0"));
-            let patience = std::time::Instant::now() + std::time::Duration::from_secs(60);
-            wait_until("it has read or hangs", || {
-                reader.is_finished() || std::time::Instant::now() > patience
-            });
-            let finished = reader.is_finished();
-            both[1].run("ROLLBACK");
-            assert!(finished, "a lock on shared memory was kept");
-        });
-        let ids = (0..1000).map(|turn| both[turn % 2].run("SELECT gen_monotonic_ulid()"));
-        assert!([first].into_iter().chain(ids).is_sorted_by(|a, b| a < b));
+        both[1].run("BEGIN");
+        let ids = (0..1000).map(|turn| both[1 - turn % 2].run("SELECT gen_ulid()"));
+        assert!(ids.is_sorted_by(|a, b| a < b));
         both[0].fails("SET statement_timeout = '10ms'; SELECT pg_sleep(60)", "57014");
     }
+}
+
+#[test]
+fn an_unusable_file_is_an_error_and_never_a_second_sequence() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    if db.major() >= 17 {
+        return skip("the file, which only PostgreSQL 14 to 16 need");
+    }
+    let file = cluster.dir().join("data/pg_dynshmem/bet_uid");
+    std::fs::create_dir(&file).unwrap();
+    db.fails("SELECT gen_ulid()", "58030");
+    std::fs::remove_dir(&file).unwrap();
+    let first = db.run("SELECT gen_ulid()");
+    cluster.connect().expect(&format!("SELECT gen_ulid() > '{first}'"), "t");
 }

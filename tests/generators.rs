@@ -121,23 +121,59 @@ fn connections_of_a_preloaded_server_share_no_random_bits() {
 }
 
 #[test]
-fn monotonic_ids_increase_across_connections_and_databases_that_take_turns() {
-    for settings in ["", "shared_preload_libraries = 'bet_uid'"] {
+fn ids_increase_across_connections_and_databases_that_take_turns() {
+    let bet = format!("bet_uid_ulid(gen_bet_uid('{SERVICE}'))");
+    let together = ["gen_ulid()", "ulid_from_text(gen_ulid_text())", &bet, "gen_ulid()"];
+    // Without dynamic segments of their own, the server takes them from memory that it has used before.
+    for settings in ["", "shared_preload_libraries = 'bet_uid'\nmin_dynamic_shared_memory = 8"] {
         let cluster = Cluster::with(settings);
         let mut other = cluster.create_database("other", "");
         other.run("CREATE EXTENSION bet_uid");
         let mut connections = [cluster.connect(), other, cluster.connect()];
-        let mut all = Vec::new();
-        for turn in 0..3000 {
-            all.extend(ids(&mut connections[turn % 3], "SELECT gen_monotonic_ulid()"));
+        let (mut random, mut counted) = (Vec::new(), Vec::new());
+        for turn in 0..6000 {
+            let db = &mut connections[turn % 3];
+            random.extend(ids(db, &format!("SELECT {}", together[turn % 4])));
+            counted.extend(ids(db, "SELECT gen_monotonic_ulid()"));
         }
-        assert!(all.is_sorted_by(|a, b| a < b));
-        assert_eq!(HashSet::from_iter(steps(&all)), HashSet::from([1]));
+        assert!(random.is_sorted_by(|a, b| a < b) && counted.is_sorted_by(|a, b| a < b));
+        // A step of 1 from the other sequence would be this small, and a random one never is.
+        assert!(steps(&random).iter().all(|step| (1 << 16..1 << 64).contains(step)));
+        assert_eq!(HashSet::from_iter(steps(&counted)), HashSet::from([1]));
     }
 }
 
 #[test]
-fn text_ulids_continue_the_connections_order() {
+fn parallel_workers_draw_from_the_same_sequence() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    db.run(&format!(
+        "CREATE TABLE t AS SELECT FROM generate_series(1, 50000); ANALYZE t; {PARALLEL}"
+    ));
+    let query = "SELECT gen_ulid() FROM t";
+    db.expect_plan(query, "Gather");
+    let mut all = ids(db, query);
+    all.sort();
+    // The IDs of separate sequences would be about 2^78 apart where they meet in a millisecond.
+    assert!(steps(&all).iter().all(|step| (1..1 << 64).contains(step)));
+}
+
+#[test]
+fn a_second_copy_of_the_library_shares_the_sequences() {
+    let cluster = Cluster::new();
+    let copy = cluster.dir().join("copy.so");
+    std::fs::copy(cluster::folder("--pkglibdir").join("bet_uid.so"), &copy).unwrap();
+    let db = &mut cluster.connect();
+    db.run(&format!(
+        "CREATE FUNCTION copied() RETURNS uuid LANGUAGE c AS '{}', 'gen_ulid'",
+        copy.display()
+    ));
+    let all = ids(db, "SELECT unnest(ARRAY[gen_ulid(), copied()]) FROM generate_series(1, 1000)");
+    assert!(all.is_sorted_by(|a, b| a < b));
+}
+
+#[test]
+fn text_ulids_continue_the_order() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
     db.expect(

@@ -57,12 +57,15 @@ fn a_streaming_replica_is_read_and_promoted() {
     let db = &mut replica.connect();
     db.wait_for("SELECT to_regclass('may') IS NOT NULL");
     ledger::check_readable(db, &digest);
-    let before = db.run("SELECT ids.gen_monotonic_ulid()");
+    let mut both = [replica.connect(), replica.connect()];
+    let mut take_turns =
+        || (0..200).map(|turn| both[turn % 2].run("SELECT ids.gen_ulid()")).collect::<Vec<_>>();
+    let before = take_turns();
 
     primary.stop("immediate");
     db.expect("SELECT pg_promote()", "t");
     ledger::check(db, &digest);
-    db.expect(&format!("SELECT ids.gen_monotonic_ulid() > '{before}'"), "t");
+    assert!([before, take_turns()].concat().is_sorted_by(|a, b| a < b));
 }
 
 #[test]
@@ -73,7 +76,7 @@ fn logical_replication_follows_a_bet_uid_key() {
         format!("CREATE TABLE t (id bet_uid PRIMARY KEY DEFAULT gen_bet_uid('{SERVICE}'), n int)");
     let insert = "INSERT INTO t (n) SELECT generate_series(1, 1000)";
     publisher.run(&format!("{table}; {insert}; CREATE PUBLICATION p FOR TABLE t"));
-    subscriber.run(&table);
+    subscriber.run(&format!("{table}; ALTER TABLE t ADD arrived uuid DEFAULT gen_ulid()"));
     subscriber
         .run(&format!("CREATE SUBSCRIPTION s CONNECTION '{}' PUBLICATION p", source.conninfo()));
     subscriber.wait_for("SELECT count(*) = 1000 FROM t");
@@ -82,6 +85,9 @@ fn logical_replication_follows_a_bet_uid_key() {
     ));
     let rows = publisher.run("TABLE t ORDER BY id");
     wait_until("the subscriber has the same rows", || {
-        subscriber.run("TABLE t ORDER BY id") == rows
+        subscriber.run("SELECT id, n FROM t ORDER BY id") == rows
     });
+    // The workers that copy the table and that apply changes have each filled in a column.
+    subscriber
+        .expect("SELECT bool_and(a.arrived < b.arrived) FROM t a JOIN t b ON a.id < b.id", "t");
 }

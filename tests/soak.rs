@@ -1,9 +1,13 @@
 //! Uniqueness, order and memory at volume.
 
+use std::sync::Mutex;
+
 use crate::support::*;
 
 const CONNECTIONS: usize = 32;
 const BATCH: usize = 25_000;
+/// IDs in one statement: few enough that many turns fall into one millisecond.
+const TURN: usize = 250;
 
 /// Each row of `sql` holds the IDs of one process, in the order made.
 fn runs(db: &mut Db, sql: &str) -> Vec<Vec<u128>> {
@@ -13,12 +17,25 @@ fn runs(db: &mut Db, sql: &str) -> Vec<Vec<u128>> {
 }
 
 /// Makes `batches * 1,000,000` IDs at once: four fifths in connections, the rest in parallel workers.
+/// Before each statement a connection takes the greatest ID that any other has got, and must exceed it.
 fn generate(cluster: &Cluster, calls: [&str; 2], batches: usize) -> Vec<u128> {
+    let handed_over = Mutex::new(0);
+    let after_the_others = |db: &mut Db, sql: &str| {
+        let earlier = *handed_over.lock().unwrap();
+        let runs = runs(db, sql);
+        for run in &runs {
+            assert!(run[0] > earlier, "an ID is less than one that another connection got before");
+            let greatest = &mut *handed_over.lock().unwrap();
+            *greatest = run[run.len() - 1].max(*greatest);
+        }
+        runs
+    };
     let in_connection = |call: &str| {
         let db = &mut cluster.connect();
         let sql =
-            format!("SELECT string_agg(uuid_send({call}), '') FROM generate_series(1, {BATCH})");
-        vec![(0..batches).flat_map(|_| runs(db, &sql).concat()).collect()]
+            format!("SELECT string_agg(uuid_send({call}), '') FROM generate_series(1, {TURN})");
+        let turns = 0..batches * BATCH / TURN;
+        vec![turns.flat_map(|_| after_the_others(db, &sql).concat()).collect()]
     };
     let in_workers = || {
         let db = &mut cluster.connect();
@@ -28,7 +45,7 @@ fn generate(cluster: &Cluster, calls: [&str; 2], batches: usize) -> Vec<u128> {
              GROUP BY worker HAVING worker <> pg_backend_pid()",
             calls[0]
         );
-        (0..batches).flat_map(|_| runs(db, &sql)).collect::<Vec<_>>()
+        (0..batches).flat_map(|_| after_the_others(db, &sql)).collect::<Vec<_>>()
     };
     let mut all = Vec::new();
     std::thread::scope(|scope| {
@@ -54,15 +71,13 @@ fn unique_and_ordered(millions: usize) {
          CREATE TABLE rows AS SELECT FROM generate_series(1, {}); ANALYZE rows",
         1_000_000 - CONNECTIONS * BATCH
     ));
-    generate(
-        &cluster,
-        ["gen_ulid()", &format!("bet_uid_ulid(gen_bet_uid('{SERVICE}'))")],
-        millions,
-    );
+    let bet = format!("bet_uid_ulid(gen_bet_uid('{SERVICE}'))");
+    let is_one_sequence = |ids: Vec<u128>, longest_step: u128| {
+        ids.is_sorted_by(|a, b| a >> 80 < b >> 80 || b - a <= longest_step)
+    };
+    assert!(is_one_sequence(generate(&cluster, ["gen_ulid()", &bet], millions), u64::MAX.into()));
     generate(&cluster, ["gen_ulid_v7()"; 2], millions);
-    let shared = generate(&cluster, ["gen_monotonic_ulid()"; 2], millions);
-    let one_sequence = |a: &u128, b: &u128| a >> 80 < b >> 80 || a + 1 == *b;
-    assert!(shared.is_sorted_by(one_sequence));
+    assert!(is_one_sequence(generate(&cluster, ["gen_monotonic_ulid()"; 2], millions), 1));
 }
 
 #[test]

@@ -1,11 +1,11 @@
 CREATE FUNCTION gen_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION gen_ulid() IS 'new ULID, increasing within the connection';
+COMMENT ON FUNCTION gen_ulid() IS 'new ULID, in time order across the server';
 
 CREATE FUNCTION gen_monotonic_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION gen_monotonic_ulid() IS
-    'new ULID, increasing across the whole server; guessable from its neighbour';
+    'new ULID that counts up by one within a millisecond, and so can be guessed from its neighbour';
 
 CREATE FUNCTION gen_ulid(created_at timestamptz) RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_ulid_at';
@@ -14,7 +14,7 @@ COMMENT ON FUNCTION gen_ulid(timestamptz) IS 'new ULID of the given time, for ba
 -- These two are not STRICT, so that a NULL service UID is an error.
 CREATE FUNCTION gen_bet_uid(service_uid text) RETURNS char(43)
     VOLATILE CALLED ON NULL INPUT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION gen_bet_uid(text) IS 'new bet UID of the service, increasing within the connection';
+COMMENT ON FUNCTION gen_bet_uid(text) IS 'new bet UID of the service, in time order across the server';
 
 CREATE FUNCTION gen_bet_uid(service_uid text, created_at timestamptz) RETURNS char(43)
     VOLATILE CALLED ON NULL INPUT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_bet_uid_at';
@@ -30,7 +30,7 @@ COMMENT ON FUNCTION _bet_uid_gen_lowercase() IS 'internal: gen_ulid() as 26 lowe
 
 CREATE FUNCTION gen_ulid_v7() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, in clock order across connections';
+COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, in time order across the server';
 
 CREATE FUNCTION gen_ulid_v7(created_at timestamptz) RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_ulid_v7_at';

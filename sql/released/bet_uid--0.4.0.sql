@@ -149,12 +149,12 @@ COMMENT ON FUNCTION _bet_uid_quiet_within(bpchar, text, tstzrange) IS
     'internal: bet_uid_within(), but NULL for a malformed service';
 CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION gen_ulid() IS 'new ULID, increasing within the connection';
+COMMENT ON FUNCTION gen_ulid() IS 'new ULID, in time order across the server';
 
 CREATE OR REPLACE FUNCTION gen_monotonic_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION gen_monotonic_ulid() IS
-    'new ULID, increasing across the whole server; guessable from its neighbour';
+    'new ULID that counts up by one within a millisecond, and so can be guessed from its neighbour';
 
 CREATE OR REPLACE FUNCTION gen_ulid(created_at timestamptz) RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_ulid_at';
@@ -163,7 +163,7 @@ COMMENT ON FUNCTION gen_ulid(timestamptz) IS 'new ULID of the given time, for ba
 -- These two are not STRICT, so that a NULL service UID is an error.
 CREATE OR REPLACE FUNCTION gen_bet_uid(service_uid text) RETURNS char(43)
     VOLATILE CALLED ON NULL INPUT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION gen_bet_uid(text) IS 'new bet UID of the service, increasing within the connection';
+COMMENT ON FUNCTION gen_bet_uid(text) IS 'new bet UID of the service, in time order across the server';
 
 CREATE OR REPLACE FUNCTION gen_bet_uid(service_uid text, created_at timestamptz) RETURNS char(43)
     VOLATILE CALLED ON NULL INPUT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_bet_uid_at';
@@ -179,7 +179,7 @@ COMMENT ON FUNCTION _bet_uid_gen_lowercase() IS 'internal: gen_ulid() as 26 lowe
 
 CREATE OR REPLACE FUNCTION gen_ulid_v7() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, in clock order across connections';
+COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, in time order across the server';
 
 CREATE OR REPLACE FUNCTION gen_ulid_v7(created_at timestamptz) RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_ulid_v7_at';

@@ -10,13 +10,17 @@ pub const TOLERANCE: i64 = 10_000;
 pub enum Stride {
     /// 64 random bits, so that an ID does not give its neighbours away.
     Random,
-    /// The fraction of the millisecond, in the tail's first 12 bits, which orders the IDs of all
-    /// connections. Within one fraction it is 56 random bits, above the six low bits that
+    /// The fraction of the millisecond, in the tail's first 12 bits, as `uuidv7()` has it.
+    /// Within one fraction it is 56 random bits, above the six low bits that
     /// [`Ulid::to_version_7`] drops. It takes 64 such steps or more to cross a fraction's 244 ns,
     /// so they never carry an ID a microsecond ahead of the clock.
     Version7,
     /// The ULID specification's rule.
     One,
+}
+
+impl Stride {
+    pub const COUNT: usize = 3;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,7 @@
 //! Every difference between majors. Each branch names the older ones, so a new major takes the last.
 
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Oid, PlannerInfo, RelOptInfo, RestrictInfo};
@@ -28,6 +29,36 @@ pub fn timestamp_to_timestamptz(micros: i64) -> i64 {
                 pg_sys::timestamp2timestamptz_opt_overflow(micros, null_mut())
             }
             _ => pg_sys::timestamp2timestamptz_safe(micros, null_mut()),
+        }
+    }
+}
+
+/// Memory that starts as zeroes, is the same in all processes, and lasts until the server stops. It
+/// needs no preloading, and none of the spare memory that a full lock table can use up.
+pub fn named_segment<T>(name: &CStr) -> *mut T {
+    cfg_select! {
+        any(feature = "pg14", feature = "pg15", feature = "pg16") => super::segment::named(name),
+        _ => {
+            use std::ffi::c_void;
+            unsafe extern "C-unwind" fn zero<T>(
+                memory: *mut c_void,
+                #[cfg(not(any(feature = "pg17", feature = "pg18")))] _: *mut c_void,
+            ) {
+                // SAFETY: the server has just made room for a `T` there.
+                unsafe { memory.cast::<T>().write_bytes(0, 1) }
+            }
+            // SAFETY: the server copies the name, and calls `zero` once, before anyone sees the memory.
+            let memory = unsafe {
+                pg_sys::GetNamedDSMSegment(
+                    name.as_ptr(),
+                    size_of::<T>(),
+                    Some(zero::<T>),
+                    &mut false,
+                    #[cfg(not(any(feature = "pg17", feature = "pg18")))]
+                    null_mut(),
+                )
+            };
+            memory.cast()
         }
     }
 }

@@ -9,35 +9,35 @@ export!(gen_ulid, gen_monotonic_ulid, gen_ulid_at, gen_bet_uid, gen_bet_uid_at);
 export!(gen_ulid_text, _bet_uid_gen_lowercase, gen_ulid_v7, gen_ulid_v7_at);
 
 fn gen_ulid() -> Result<Ulid, Error> {
-    mint::next_in_connection()
+    mint::next(Stride::Random)
 }
 
 fn gen_ulid_text() -> Result<[u8; 26], Error> {
-    Ok(mint::next_in_connection()?.to_text())
+    Ok(mint::next(Stride::Random)?.to_text())
 }
 
 fn _bet_uid_gen_lowercase() -> Result<[u8; 26], Error> {
-    Ok(mint::next_in_connection()?.to_lowercase())
+    Ok(mint::next(Stride::Random)?.to_lowercase())
 }
 
 fn gen_ulid_v7() -> Result<Ulid, Error> {
-    mint::next_version_7()
+    Ok(mint::next(Stride::Version7)?.to_version_7())
 }
 
 fn gen_monotonic_ulid() -> Result<Ulid, Error> {
-    mint::next_in_server()
+    mint::next(Stride::One)
 }
 
 fn gen_ulid_at(created_at: Timestamp) -> Result<Ulid, Error> {
-    Ok(mint::at(created_at.moment()?, Stride::Random))
+    mint::at(created_at.moment()?, Stride::Random)
 }
 
 fn gen_ulid_v7_at(created_at: Timestamp) -> Result<Ulid, Error> {
-    Ok(mint::at(created_at.moment()?, Stride::Version7).to_version_7())
+    Ok(mint::at(created_at.moment()?, Stride::Version7)?.to_version_7())
 }
 
 fn gen_bet_uid(service_uid: Option<Text>) -> Result<[u8; 43], Error> {
-    Ok(BetUid::new(required(service_uid)?, mint::next_in_connection()?).to_text())
+    Ok(BetUid::new(required(service_uid)?, mint::next(Stride::Random)?).to_text())
 }
 
 fn gen_bet_uid_at(

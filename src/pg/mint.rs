@@ -1,6 +1,6 @@
-//! The generator's rule applied to the real clock, real randomness and a remembered last ID.
+//! The generator's rule applied to the real clock, real randomness and the server's last ID.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use pgrx::PgLogLevel;
 use pgrx::PgSqlErrorCode::{ERRCODE_SYSTEM_ERROR, ERRCODE_WARNING};
@@ -8,102 +8,93 @@ use rand::rngs::{ChaCha12Rng, SysRng};
 use rand::{Rng, SeedableRng};
 
 use super::clock;
-use super::process::ProcessLocal;
 use super::report::Report;
-use super::shared::SharedUlid;
+use super::shared::Sequences;
 use crate::id::generator::{self, Next, Stride};
 use crate::id::{Error, Millis, Moment, Ulid};
 
-/// Seeded on first use. Only SQL functions use it and the postmaster runs none, so no two
-/// processes inherit one state, even where the library is preloaded.
-static RANDOM: ProcessLocal<RefCell<Option<ChaCha12Rng>>> = ProcessLocal(RefCell::new(None));
-static LAST_IN_CONNECTION: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
-/// As it was before its version bits went in.
-static LAST_VERSION_7: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
-/// Our guess at the shared value, which spares reading it before replacing it.
-static LAST_SEEN_IN_SERVER: ProcessLocal<Cell<Ulid>> = ProcessLocal(Cell::new(Ulid(0)));
+/// What one process keeps between calls.
+struct Mint {
+    sequences: OnceCell<&'static Sequences>,
+    /// Our guess at the last ID of each sequence, which spares reading it before replacing it.
+    last_seen: [Cell<Ulid>; Stride::COUNT],
+    /// The millisecond in which the system seeded it, and the only one in which it is used. So two
+    /// servers that are resumed from one memory snapshot part ways when that millisecond ends.
+    random: RefCell<Option<(Millis, ChaCha12Rng)>>,
+}
 
+thread_local! {
+    static MINT: Mint = const {
+        Mint {
+            sequences: OnceCell::new(),
+            last_seen: [const { Cell::new(Ulid(0)) }; Stride::COUNT],
+            random: RefCell::new(None),
+        }
+    };
+}
+
+/// An ID of that moment, which takes no part in any sequence.
+#[inline]
+pub fn at(moment: Moment, stride: Stride) -> Result<Ulid, Error> {
+    let now = clock::now()?.time;
+    Ok(MINT.with(|mint| generator::fresh(moment, stride, || mint.random(now))))
+}
+
+/// The next ID of the server's sequence for this stride.
 #[inline(always)]
-fn random() -> u64 {
-    match &mut *RANDOM.0.borrow_mut() {
-        Some(random) => random.next_u64(),
-        unseeded => seed(unseeded).next_u64(),
+pub fn next(stride: Stride) -> Result<Ulid, Error> {
+    MINT.with(|mint| mint.next(stride))
+}
+
+impl Mint {
+    #[inline(always)]
+    fn next(&self, stride: Stride) -> Result<Ulid, Error> {
+        let sequences = self.sequences.get_or_init(Sequences::attach);
+        let mut last = self.last_seen[stride as usize].get();
+        let mut now = clock::now()?;
+        loop {
+            let next = generator::next(last, now, stride, || self.random(now.time));
+            let (Next::InOrder(id) | Next::Restarted(id)) = next else {
+                clock::wait_out(now.time)?;
+                now = clock::now()?;
+                continue;
+            };
+            match sequences.replace(stride, last, id) {
+                Ok(()) => {
+                    self.last_seen[stride as usize].set(id);
+                    if let Next::Restarted(_) = next {
+                        warn_of_step_back(last.time(), now.time);
+                    }
+                    return Ok(id);
+                }
+                Err(newer) => last = newer,
+            }
+            // We may have stalled since we read the clock. That reading would pass for a step back, or
+            // undo one that the others have followed.
+            if now.time != last.time() {
+                now = clock::now()?;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn random(&self, now: Millis) -> u64 {
+        match &mut *self.random.borrow_mut() {
+            Some((seeded_at, random)) if *seeded_at == now => random.next_u64(),
+            stale => seed(stale, now).next_u64(),
+        }
     }
 }
 
 #[cold]
 #[inline(never)]
-fn seed(random: &mut Option<ChaCha12Rng>) -> &mut ChaCha12Rng {
-    let seeded = ChaCha12Rng::try_from_rng(&mut SysRng);
-    random.insert(seeded.unwrap_or_else(|cause| {
+fn seed(random: &mut Option<(Millis, ChaCha12Rng)>, now: Millis) -> &mut ChaCha12Rng {
+    let seeded = ChaCha12Rng::try_from_rng(&mut SysRng).unwrap_or_else(|cause| {
         Report::new(ERRCODE_SYSTEM_ERROR, "could not get random bytes from the operating system")
             .detail(format!("{cause}."))
             .raise()
-    }))
-}
-
-/// An ID of that moment, which leaves the last ID alone.
-#[inline]
-pub fn at(moment: Moment, stride: Stride) -> Ulid {
-    generator::fresh(moment, stride, random)
-}
-
-#[inline(always)]
-pub fn next_in_connection() -> Result<Ulid, Error> {
-    advance_own(&LAST_IN_CONNECTION.0, Stride::Random)
-}
-
-#[inline(always)]
-pub fn next_version_7() -> Result<Ulid, Error> {
-    Ok(advance_own(&LAST_VERSION_7.0, Stride::Version7)?.to_version_7())
-}
-
-#[inline(always)]
-fn advance_own(last: &Cell<Ulid>, stride: Stride) -> Result<Ulid, Error> {
-    advance(last.get(), stride, |_, id| {
-        last.set(id);
-        Ok(())
-    })
-}
-
-#[inline(always)]
-pub fn next_in_server() -> Result<Ulid, Error> {
-    let shared = SharedUlid::get();
-    advance(LAST_SEEN_IN_SERVER.0.get(), Stride::One, |last, id| {
-        shared.replace(last, id).inspect(|()| LAST_SEEN_IN_SERVER.0.set(id))
-    })
-}
-
-/// `claim(last, id)` records `id`, or returns the true last ID if that is no longer `last`.
-#[inline(always)]
-fn advance(
-    mut last: Ulid,
-    stride: Stride,
-    claim: impl Fn(Ulid, Ulid) -> Result<(), Ulid>,
-) -> Result<Ulid, Error> {
-    let mut now = clock::now()?;
-    loop {
-        let next = generator::next(last, now, stride, random);
-        let (Next::InOrder(id) | Next::Restarted(id)) = next else {
-            clock::wait_out(now.time)?;
-            now = clock::now()?;
-            continue;
-        };
-        match claim(last, id) {
-            Ok(()) => {
-                if let Next::Restarted(_) = next {
-                    warn_of_step_back(last.time(), now.time);
-                }
-                return Ok(id);
-            }
-            Err(newer) => last = newer,
-        }
-        // We may have stalled since we read the clock. That reading would pass for a step back, or
-        // undo one that the others have followed.
-        if now.time != last.time() {
-            now = clock::now()?;
-        }
-    }
+    });
+    &mut random.insert((now, seeded)).1
 }
 
 #[cold]

@@ -30,6 +30,8 @@ mod process;
 #[allow(unsafe_code)]
 mod report;
 #[allow(unsafe_code)]
+mod segment;
+#[allow(unsafe_code)]
 mod shared;
 #[allow(unsafe_code)]
 mod values;

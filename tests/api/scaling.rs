@@ -92,7 +92,7 @@ fn time_searches_reach_each_shards_index_as_documented() {
 }
 
 #[test]
-fn behind_pgbouncer_order_holds_in_a_transaction_and_for_the_monotonic_generator() {
+fn behind_pgbouncer_the_order_holds() {
     struct Pooler(std::process::Child);
     impl Drop for Pooler {
         fn drop(&mut self) {
@@ -117,8 +117,10 @@ auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n",
     let conninfo = cluster.conninfo().replace("port=5432", "port=6432");
     let [db, other] = &mut [(); 2].map(|()| Db::connect(&conninfo).unwrap());
     other.run("BEGIN");
-    db.run("CREATE TABLE t (n serial, xid xid8 DEFAULT pg_current_xact_id(), pid int DEFAULT pg_backend_pid(),
-                id uuid PRIMARY KEY DEFAULT gen_ulid(), shared uuid DEFAULT gen_monotonic_ulid())");
+    db.run(
+        "CREATE TABLE t (n serial, pid int DEFAULT pg_backend_pid(),
+                id uuid PRIMARY KEY DEFAULT gen_ulid(), shared uuid DEFAULT gen_monotonic_ulid())",
+    );
     other.run("COMMIT");
 
     for _ in 0..300 {
@@ -129,7 +131,7 @@ auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n",
         }
     }
     db.expect(
-        "SELECT bool_or(a.pid <> b.pid), bool_and(a.id < b.id OR a.xid <> b.xid), bool_and(a.shared < b.shared)
+        "SELECT bool_or(a.pid <> b.pid), bool_and(a.id < b.id), bool_and(a.shared < b.shared)
          FROM t a JOIN t b ON b.n = a.n + 1",
         "t | t | t",
     );

@@ -695,15 +695,15 @@ BEGIN
     PERFORM set_config('search_path', path, true);
 END
 $$;
-COMMENT ON FUNCTION gen_ulid() IS 'new ULID, increasing within the connection';
+COMMENT ON FUNCTION gen_ulid() IS 'new ULID, in time order across the server';
 COMMENT ON FUNCTION gen_monotonic_ulid() IS
-    'new ULID, increasing across the whole server; guessable from its neighbour';
+    'new ULID that counts up by one within a millisecond, and so can be guessed from its neighbour';
 COMMENT ON FUNCTION gen_ulid(timestamptz) IS 'new ULID of the given time, for backfills';
-COMMENT ON FUNCTION gen_bet_uid(text) IS 'new bet UID of the service, increasing within the connection';
+COMMENT ON FUNCTION gen_bet_uid(text) IS 'new bet UID of the service, in time order across the server';
 COMMENT ON FUNCTION gen_bet_uid(text, timestamptz) IS 'new bet UID of the service and the given time, for backfills';
 COMMENT ON FUNCTION gen_ulid_text() IS 'gen_ulid() as 26 uppercase characters';
 COMMENT ON FUNCTION _bet_uid_gen_lowercase() IS 'internal: gen_ulid() as 26 lowercase characters';
-COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, in clock order across connections';
+COMMENT ON FUNCTION gen_ulid_v7() IS 'new ULID that is also a version 7 UUID, in time order across the server';
 COMMENT ON FUNCTION gen_ulid_v7(timestamptz) IS 'new version 7 UUID of the given time, for backfills';
 COMMENT ON FUNCTION is_bet_uid(text) IS 'whether the bet_uid domain accepts the text';
 COMMENT ON FUNCTION is_service_uid(text) IS 'whether the service_uid domain accepts the text';
