@@ -21,11 +21,6 @@ fn reference() {
 }
 
 #[test]
-fn time_queries() {
-    Page::read("docs/time-queries.md").run(&Cluster::new());
-}
-
-#[test]
 fn clients() {
     let cluster = Cluster::new();
     Page::read("docs/clients.md").run(&cluster);

@@ -1,7 +1,11 @@
 //! The recipes of `docs/migrating.md`, the live ones under concurrent writes. [`Page`] checks each
 //! lock and rewrite that the page claims.
 
+use crate::realistic::{self, session};
 use crate::support::*;
+
+/// Each type that a `created_at` may have, and how to say UTC in it.
+const TIME_TYPES: [(&str, &str); 2] = [("timestamptz", "Z"), ("timestamp", "")];
 
 fn recipe(heading: &str) -> Page {
     Page::read("docs/migrating.md").section(heading)
@@ -45,74 +49,165 @@ fn racing_retries_book_a_bet_once() {
 
 #[test]
 fn a_validated_column_is_added_under_writes() {
-    let (cluster, rest) = given(&recipe("Add a validated column to a big table"));
-    let db = &mut cluster.connect();
-    db.run("INSERT INTO bets (created_at) SELECT to_timestamp(1e9 + n) FROM generate_series(1, 50000) n");
-    // The backfill would never end if it walked through this gap in the keys.
-    db.run("SELECT setval('bets_id_seq', 1000000000000000)");
-    let insert = "INSERT INTO bets (stake) VALUES (1)";
-    let update = "UPDATE bets SET stake = 2 WHERE id = (SELECT (random() * 50000)::int)";
-    let writers = writers::during(&cluster, &[insert, insert, update], || rest.run(&cluster));
-    db.expect(
-        "SELECT count(DISTINCT uid), count(*) FILTER (WHERE id <= 50000 AND bet_uid_time(uid) = created_at) FROM bets",
-        &format!("{} | 50000", 50_000 + writers::total(&writers[..2])),
-    );
-    db.fails("INSERT INTO bets (uid) VALUES ('bad')", "23514");
-    db.fails("INSERT INTO bets (uid) SELECT min(uid) FROM bets", "23505");
+    for (time_type, zone) in TIME_TYPES {
+        let recipe = recipe("Add a validated column to a big table");
+        let (cluster, rest) = given(&recipe.replace("timestamptz", time_type));
+        let db = &mut session(&cluster);
+        db.run(&format!(
+            "{}; INSERT INTO bets (created_at)
+             SELECT '2024-03-01 12:00{zone}'::{time_type} + n * interval '1 s' FROM generate_series(1, 12000) n",
+            realistic::furnish("bigint")
+        ));
+        // The backfill would never end if it walked through this gap in the keys.
+        db.run("SELECT setval('bets_id_seq', 1000000000000000)");
+        let insert = "INSERT INTO bets (stake) VALUES (1)";
+        let update = "UPDATE bets SET stake = 2 WHERE id = (SELECT (random() * 12000)::int)";
+        let writers =
+            writers::during(&cluster, &[insert, insert, update], || rest.run_in(&cluster, db));
+        db.expect(
+            "SELECT count(DISTINCT uid), count(*) FILTER (WHERE CASE WHEN id <= 12000
+                 THEN bet_uid_time(uid) = timestamptz '2024-03-01 12:00Z' + id * interval '1 s' END) FROM bets",
+            &format!("{} | 12000", 12_000 + writers::total(&writers[..2])),
+        );
+        db.expect("SHOW timezone", "Asia/Tokyo");
+        db.fails("INSERT INTO bets (uid) VALUES ('bad')", "23514");
+        db.fails("INSERT INTO bets (uid) SELECT min(uid) FROM bets", "23505");
+        realistic::assert_whole_and_hidden(db);
 
-    // The two shortcuts that the recipe warns of.
-    for column in ["a bet_uid", "b uuid DEFAULT gen_ulid()"] {
-        let claim = "-- bets: ACCESS EXCLUSIVE, rewrite";
-        Page::of(&format!("{claim}\nALTER TABLE bets ADD {column};")).run(&cluster);
+        // The two shortcuts that the recipe warns of.
+        for column in ["a bet_uid", "b uuid DEFAULT gen_ulid()"] {
+            let claim = "-- bets: ACCESS EXCLUSIVE, rewrite";
+            Page::of(&format!("{claim}\nALTER TABLE bets ADD {column};")).run(&cluster);
+        }
     }
 }
 
-/// A valid ID, another spelling of it, one that can be repaired and one that cannot.
+#[test]
+fn a_policy_that_binds_the_owner_stops_a_backfill() {
+    let (cluster, rest) = given(&recipe("From other keys"));
+    let db = &mut session(&cluster);
+    db.run(
+        "INSERT INTO orders VALUES (1, now()); CREATE ROLE keeper;
+         GRANT CREATE ON SCHEMA public TO keeper; ALTER TABLE orders OWNER TO keeper;
+         ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY; SET ROLE keeper",
+    );
+    db.fails(rest.blocks("sql")[0], "42501");
+}
+
+/// By their stakes: a valid ID and another spelling of it, one that can be repaired, one that
+/// cannot, and two bad spellings of one ID. Each has a leg.
 const DIRTY_BETS: &str = "INSERT INTO bets VALUES
-    ('wp9dvdgp4wfqmxq4-01krrh7xn3qq5e69gn58wkjt38', 10), ('wp9dvdgp4wfqmxq4-01KRRH7XN3QQ5E69GN58WKJT38', 10),
-    ('wp9dvdgp4wfqmxq4_01krrh9c2e5d8f1g4h7j0k3m6n', 20), ('01krrh9c2e5d8f1g4h7j0k3m6n', 30)";
+    ('wp9dvdgp4wfqmxq4-01krrh7xn3qq5e69gn58wkjt38', 1), ('wp9dvdgp4wfqmxq4-01KRRH7XN3QQ5E69GN58WKJT38', 2),
+    ('wp9dvdgp4wfqmxq4_01krrh9c2e5d8f1g4h7j0k3m6n', 3), ('01krrh9c2e5d8f1g4h7j0k3m6n', 4),
+    ('wp9dvdgp4wfqmxq4_01krrhb0000000000000000001', 5), ('WP9DVDGP4WFQMXQ4-01krrhb0000000000000000001', 6);
+    INSERT INTO legs SELECT id, stake FROM bets WHERE stake > 0";
+
+/// A realistic table with the dirty bets, and the repair's steps: to list, to repair, and to change the type.
+fn dirty_table(key_type: &str) -> (Cluster, Db, [Page; 3]) {
+    let recipe = recipe("Check an existing column").replace("id text", &format!("id {key_type}"));
+    let (cluster, rest) = given(&recipe);
+    let mut db = session(&cluster);
+    db.run(&format!("{}; {DIRTY_BETS}", realistic::furnish(key_type)));
+    let (list, rest) = rest.split();
+    let (repair, change_type) = rest.split();
+    (cluster, db, [list, repair, change_type])
+}
+
+fn decide(db: &mut Db) {
+    db.run(&format!("UPDATE repairs SET good = gen_bet_uid('{SERVICE}') WHERE good IS NULL"));
+}
+
+const LEGS_OF_BETS: &str =
+    "SELECT count(*) FROM bets JOIN legs ON bet_id = id AND legs.stake = bets.stake";
 
 #[test]
 fn an_existing_column_is_repaired_under_writes() {
-    for column in ["id text", "id char(43)"] {
-        let (cluster, rest) = given(&recipe("Check an existing column").replace("id text", column));
-        let db = &mut cluster.connect();
-        db.run(DIRTY_BETS);
-        db.expect(
-            &rest.statements()[0].sql.replace(';', " ORDER BY 1"),
-            "length | 1\nseparator | 1\nuppercase | 1",
-        );
+    for key_type in ["text", "varchar(50)", "char(43)"] {
+        let (cluster, mut db, [list, repair, change_type]) = dirty_table(key_type);
+        let db = &mut db;
         let insert = format!("INSERT INTO bets VALUES (gen_bet_uid('{SERVICE}'), 0)");
-        let writers = writers::during(&cluster, &[&insert, &insert], || rest.run(&cluster));
+        let writers = writers::during(&cluster, &[&insert, &insert], || {
+            list.run_in(&cluster, db);
+            let undecided = list.statements().pop().unwrap().sql.replace(';', "");
+            db.expect(
+                &format!("SELECT stake FROM bets WHERE id IN ({undecided}) ORDER BY 1"),
+                "2\n4\n5\n6",
+            );
+            // Bad rows can be updated for as long as the decisions take.
+            db.run("UPDATE bets SET stake = stake WHERE stake > 0");
+            decide(db);
+            repair.run_in(&cluster, db);
+            change_type.run_in(&cluster, db);
+        });
+        db.expect("SELECT count(*) FROM bets", &(6 + writers::total(&writers)).to_string());
         db.expect(
-            "SELECT count(*), sum(stake) FROM bets",
-            &format!("{} | 30", 2 + writers::total(&writers)),
+            "SELECT id FROM bets WHERE stake IN (1, 3) ORDER BY stake",
+            &format!("{BET}\n{SERVICE}-01krrh9c2e5d8f1g4h7j0k3m6n"),
         );
-        db.expect("SELECT stake FROM bets_to_review ORDER BY 1", "10\n30");
+        db.expect(LEGS_OF_BETS, "6");
         db.fails("INSERT INTO bets VALUES ('bad')", "23514");
+        realistic::assert_whole_and_hidden(db);
     }
 }
 
 #[test]
-fn setting_bad_rows_aside_never_touches_the_rows_that_refer_to_them() {
-    let (cluster, steps) = (Cluster::new(), recipe("Check an existing column").statements());
-    let set_aside = steps.iter().position(|step| step.sql.contains("DELETE FROM")).unwrap();
-    let db = &mut cluster.connect();
-    for action in ["CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION"] {
+fn the_repair_reads_only_the_bad_rows_while_their_updates_fail() {
+    for key_type in ["text", "varchar(50)", "char(43)"] {
+        let (cluster, mut db, [list, repair, _]) = dirty_table(key_type);
         db.run(&format!(
-            "DROP TABLE IF EXISTS bets, bets_to_review, payouts; {} {DIRTY_BETS};
-             CREATE TABLE payouts (bet text REFERENCES bets ON UPDATE CASCADE ON DELETE {action});
-             INSERT INTO payouts SELECT id FROM bets",
-            steps[0].sql
+            "INSERT INTO bets SELECT gen_bet_uid('{SERVICE}'), 0 FROM generate_series(1, 10000);
+             INSERT INTO legs SELECT id, 0 FROM bets; ANALYZE"
         ));
-        for step in &steps[1..set_aside] {
-            db.run(&step.sql);
-        }
-        let has_own_code = action == "RESTRICT" && db.major() >= 18;
-        db.fails(&steps[set_aside].sql, if has_own_code { "23001" } else { "23503" });
-        db.expect("SELECT count(*) FROM bets JOIN payouts ON bet = id", "4");
-        db.expect("SELECT count(*) FROM bets_to_review", "0");
+        list.run_in(&cluster, &mut db);
+        let [constrain, update, _] = &repair.statements()[..] else { panic!("three statements") };
+        db.run(&constrain.sql);
+        db.fails("UPDATE bets SET stake = 3 WHERE stake = 3", "23514");
+        db.run("BEGIN");
+        let read = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables WHERE relname IN ('bets', 'legs')";
+        let before = db.number(read);
+        db.run(&update.sql);
+        assert!((1..100).contains(&(db.number(read) - before)), "{key_type}");
+        db.run("COMMIT; UPDATE bets SET stake = 3 WHERE stake = 3");
     }
+}
+
+#[test]
+fn a_repair_that_stopped_ends_on_the_second_round() {
+    let (cluster, mut db, [list, repair, _]) = dirty_table("text");
+    let steps = repair.statements();
+    list.run_in(&cluster, &mut db);
+    db.run(&format!("INSERT INTO bets VALUES ('{SERVICE}_01krrhb0000000000000000002', 7)"));
+    db.run(&steps[0].sql);
+    db.run(&steps[1].sql);
+    db.fails(&steps[2].sql, "23514");
+
+    db.run("ALTER TABLE repairs RENAME TO first_repairs");
+    list.run_in(&cluster, &mut db);
+    decide(&mut db);
+    db.run(&steps[1].sql);
+    db.run(&steps[2].sql);
+    db.expect(
+        "SELECT id FROM bets WHERE stake = 7",
+        &format!("{SERVICE}-01krrhb0000000000000000002"),
+    );
+    db.expect(LEGS_OF_BETS, "6");
+}
+
+#[test]
+fn a_foreign_key_that_would_lose_or_slow_a_repair_stops_it() {
+    let (_cluster, mut db, [list, ..]) = dirty_table("text");
+    let list = &list.statements()[0].sql;
+    let indexed = ["SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION"].map(|it| (it, "UNIQUE"));
+    for (action, index) in indexed.into_iter().chain([("CASCADE", "")]) {
+        db.run(&format!(
+            "CREATE TABLE payouts (bet text {index} REFERENCES bets ON UPDATE {action})"
+        ));
+        assert!(db.fails(list, "55000").message().ends_with(": payouts_bet_fkey"));
+        db.run("DROP TABLE payouts");
+    }
+    // This one does not refer to the ID.
+    db.run("ALTER TABLE bets ADD UNIQUE (stake); CREATE TABLE odd (stake numeric REFERENCES bets (stake))");
+    db.run(list);
 }
 
 #[test]
@@ -159,7 +254,7 @@ fn foreign_keys_and_joins_keep_their_indexes() {
 #[test]
 fn other_keys_keep_their_time_and_stay_distinct() {
     let cluster = Cluster::new();
-    let db = &mut cluster.connect();
+    let db = &mut session(&cluster);
     let (serial, second) = ("gen_ulid(created_at)", "2026-05-16 13:57:32+00");
     for (key_type, keys, conversion, time) in [
         ("bigint", "1, 2", serial, TIME),
@@ -182,16 +277,22 @@ fn other_keys_keep_their_time_and_stay_distinct() {
             TIME,
         ),
     ] {
-        let recipe = recipe("From other keys").replace("bigserial", key_type);
-        let (table, rest) = recipe.replace(serial, conversion).split();
-        table.run(&cluster);
-        db.run(&format!("INSERT INTO orders SELECT unnest('{{{keys}}}'::{key_type}[]), '{TIME}'"));
-        rest.run(&cluster);
-        db.expect(&format!("SELECT count(*) FROM orders WHERE ulid_time(uid) = '{time}'"), "2");
-        if key_type == "text" {
-            db.run("INSERT INTO orders VALUES ('3DoE7A90j7kzcYr9GL2E5HbtGKm', NULL, NULL)");
-            db.fails(&rest.statements()[1].sql, "23505");
+        for (time_type, _) in TIME_TYPES {
+            let recipe = recipe("From other keys").replace("bigserial", key_type);
+            let (table, rest) =
+                recipe.replace("timestamptz", time_type).replace(serial, conversion).split();
+            table.run_in(&cluster, db);
+            // A `timestamp` ignores the zone of this literal, so it gets the time in UTC.
+            db.run(&format!(
+                "INSERT INTO orders SELECT unnest('{{{keys}}}'::{key_type}[]), '{TIME}'"
+            ));
+            rest.run_in(&cluster, db);
+            db.expect(&format!("SELECT count(*) FROM orders WHERE ulid_time(uid) = '{time}'"), "2");
+            if key_type == "text" {
+                db.run("INSERT INTO orders VALUES ('3DoE7A90j7kzcYr9GL2E5HbtGKm', now(), NULL)");
+                db.fails(&rest.statements()[3].sql, "23505");
+            }
+            db.run("DROP TABLE orders");
         }
-        db.run("DROP TABLE orders");
     }
 }

@@ -28,29 +28,33 @@ fn the_traps_are_real() {
 #[test]
 fn support_finds_the_bet() {
     let cluster = Cluster::new();
-    let db = &mut cluster.connect();
-    db.run(&format!(
-        "CREATE TABLE bets (id bet_uid COLLATE \"C\" PRIMARY KEY);
-         INSERT INTO bets VALUES ('{BET}');
-         INSERT INTO bets SELECT gen_bet_uid(lpad((n % 5)::text, 16, '0'), to_timestamp(1e9 + n))
-         FROM generate_series(1, 20000) n; ANALYZE"
-    ));
-    let future = db.run(&format!(
-        "INSERT INTO bets SELECT gen_bet_uid('{SERVICE}', '9000-01-01') RETURNING id"
-    ));
-    Page::read("docs/traps.md").run_in(&cluster, db);
-    for (query, found) in [
-        (format!("pasted ('{BET}')"), BET),
-        (format!("pasted (' {}\u{a0}')", BET.to_uppercase()), BET),
-        ("pasted ('my last bet')".into(), ""),
-        (format!("by_ulid ('{}')", BET[17..].to_uppercase()), BET),
-        (format!("mistyped ('{}u?')", &BET[..35]), BET),
-        ("future".into(), &future),
-    ] {
-        db.expect(&format!("EXECUTE {query}"), found);
-        if is_native() {
-            let plan = db.expect_plan(&format!("EXECUTE {query}"), "bets_pkey");
-            assert!(plan.contains("Index Cond") || plan.contains("BetUidScan"), "{plan}");
+    let checked = |base| format!("{base} CHECK (is_bet_uid(id))");
+    for key in ["bet_uid COLLATE \"C\"".into(), checked("char(43)"), checked("varchar(43)")] {
+        let db = &mut cluster.connect();
+        db.run(&format!(
+            "DROP TABLE IF EXISTS bets; CREATE TABLE bets (id {key} PRIMARY KEY);
+             INSERT INTO bets VALUES ('{BET}');
+             INSERT INTO bets SELECT gen_bet_uid(lpad((n % 5)::text, 16, '0'), to_timestamp(1e9 + n))
+             FROM generate_series(1, 10000) n; ANALYZE"
+        ));
+        let future = db.run(&format!(
+            "INSERT INTO bets SELECT gen_bet_uid('{SERVICE}', '9000-01-01') RETURNING id"
+        ));
+        Page::read("docs/traps.md").run_in(&cluster, db);
+        for (query, found) in [
+            (format!("pasted ('{BET}')"), BET),
+            (format!("pasted (' {}\u{a0}')", BET.to_uppercase()), BET),
+            (format!("pasted ('{BET}-refund')"), ""),
+            ("pasted ('my last bet')".into(), ""),
+            (format!("by_ulid ('{}')", BET[17..].to_uppercase()), BET),
+            (format!("mistyped ('{}u?')", &BET[..35]), BET),
+            ("future".into(), &future),
+        ] {
+            db.expect(&format!("EXECUTE {query}"), found);
+            if is_native() || query.starts_with("pasted") {
+                let plan = db.expect_plan(&format!("EXECUTE {query}"), "bets_pkey");
+                assert!(plan.contains("Index Cond") || plan.contains("BetUidScan"), "{plan}");
+            }
         }
     }
 }

@@ -4,7 +4,8 @@
 //!   line only has to succeed.
 //! - `-- table: MODE, rewrite` or `…, no rewrite` before a statement is the strongest lock that it
 //!   takes on that table, and whether the table gets a new file.
-//! - `-- uses name` before a query is an index in its plan, once sequential scans are discouraged.
+//! - `-- uses name` before a query is the index that the planner picks for it, under default settings.
+//!   [`Page::filled`] gives the table enough rows for that to mean something.
 //! - `-- native only` before a statement skips it on the SQL edition, whose errors also lack hints.
 //!
 //! Each block that has run is noted in the file that `BET_UID_RAN` names.
@@ -99,6 +100,15 @@ impl Page {
         )
     }
 
+    /// Runs these statements of a test's own, and ANALYZE, as soon as the page has created the table.
+    pub fn filled(&self, table: &str, statements: &str) -> Self {
+        let start = format!("CREATE TABLE {table} ");
+        let code = self.blocks("sql").concat();
+        let rest = &code[code.find(&start).expect(&start)..];
+        let create = rest.split_inclusive(";\n").next().unwrap();
+        self.replace(create, &format!("{create}{statements};\nANALYZE {table};\n"))
+    }
+
     /// The first code block, and the rest.
     pub fn split(&self) -> (Self, Self) {
         (Self(self.0[..1].into()), Self(self.0[1..].into()))
@@ -162,13 +172,11 @@ impl Statement {
         if let Some(index) =
             self.index.as_ref().filter(|_| super::is_native() || sql.contains("_within("))
         {
-            db.run("SET enable_seqscan = off; SET enable_sort = off");
             let plan = db.expect_plan(sql, index);
             assert!(
                 plan.contains("Index Cond") || !plan.contains("Filter") && !plan.contains("Sort "),
                 "{plan}"
             );
-            db.run("RESET enable_seqscan; RESET enable_sort");
         }
         if let Some(file) = sql.strip_prefix("\\i ") {
             db.run(&std::fs::read_to_string(file).unwrap());
