@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod hint_plan;
 mod loaders;
 mod orms;
 mod timescaledb;
@@ -112,6 +113,17 @@ impl Project {
         bash.env("DATABASE_URL", format!("postgres://postgres@{address}/postgres"));
         run(bash.args(["-euc", script]))
     }
+}
+
+/// A server that has TimescaleDB and pg_hint_plan, with more lines of `postgresql.conf`.
+fn server_with_extensions(settings: &str) -> Option<Cluster> {
+    let Some(bin) = std::env::var_os("BET_UID_EXTENSIONS_BIN") else {
+        missing("a server with TimescaleDB and pg_hint_plan");
+        return None;
+    };
+    let cluster = Cluster::empty(bin.into()).initdb().configure(settings).start(&[]);
+    cluster.connect().run("CREATE EXTENSION bet_uid");
+    Some(cluster)
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub use cluster::{Cluster, run, wait_until};
 pub use db::Db;
 pub use dice::Dice;
 pub use page::Page;
-pub use tools::{find_tool, scratch, shell, skip, unpacked_tool};
+pub use tools::{find_tool, missing, scratch, shell, skip, unpacked_tool};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const SERVICE: &str = "wp9dvdgp4wfqmxq4";

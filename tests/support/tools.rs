@@ -23,14 +23,19 @@ pub fn note_in_run(lines: &str) {
     }
 }
 
-/// The path, if it exists. Otherwise the test is skipped, except in CI, where it fails.
+/// Skips a test, or a part of one, for want of something that CI must have. There it fails.
+pub fn missing(what: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{what} is missing");
+    skip(&format!("{what} is missing"));
+    note_in_run("a tool is missing");
+}
+
+/// The path, unless it is [`missing`].
 pub fn find_tool(path: &str) -> Option<String> {
     if std::path::Path::new(path).exists() {
         return Some(path.into());
     }
-    assert!(std::env::var_os("CI").is_none(), "{path} is missing");
-    skip(&format!("{path} is missing"));
-    note_in_run("a tool is missing");
+    missing(path);
     None
 }
 
