@@ -5,7 +5,7 @@ use crate::support::*;
 pub const FUNCTION: &str = "SELECT p.oid, lanname, proowner::regrole, proacl FROM pg_proc p
     JOIN pg_language l ON l.oid = prolang WHERE proname LIKE 'gen_ulid%' AND pronargs = 0 ORDER BY 1";
 
-fn section(heading: &str) -> Page {
+pub fn section(heading: &str) -> Page {
     Page::read("docs/replacing-gen-ulid.md").section(heading)
 }
 
@@ -151,7 +151,7 @@ fn a_name_of_the_functions_own_keeps_working() {
     let (_cluster, mut db) = legacy(
         "ALTER FUNCTION gen_ulid() RENAME TO generate_ulid; CREATE EXTENSION bet_uid; CREATE TABLE logged (id uuid);
          CREATE ROLE app; CREATE ROLE stranger; GRANT ALL ON logged TO PUBLIC;
-         REVOKE ALL ON FUNCTION generate_ulid() FROM PUBLIC; GRANT ALL ON FUNCTION generate_ulid() TO app;
+         REVOKE ALL ON FUNCTION generate_ulid() FROM PUBLIC; ALTER FUNCTION generate_ulid() OWNER TO app;
          CREATE FUNCTION mint() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id := generate_ulid(); RETURN NEW; END';
          CREATE TRIGGER mint BEFORE INSERT ON logged FOR EACH ROW EXECUTE FUNCTION mint()",
     );
@@ -168,17 +168,45 @@ fn a_name_of_the_functions_own_keeps_working() {
 }
 
 #[test]
-fn it_warns_of_another_layout() {
-    let cluster = Cluster::new();
-    let db = &mut cluster.connect();
-    for (body, hint) in [
-        ("gen_ulid_v7()", "adopt_generator"),
-        ("gen_random_uuid()", "sort among"),
-        ("(1 / (random() * 0))::text::uuid", "sort among"),
+fn a_side_effect_or_another_layout_is_refused_until_the_migration_drops_it_on_purpose() {
+    for (body, cause) in [
+        ("INSERT INTO issued VALUES (hex_id()::uuid) RETURNING id", "it writes"),
+        ("SELECT overlay(hex_id() PLACING '7' FROM 13)::uuid", "it makes UUIDv7"),
+        ("SELECT gen_random_uuid()", "not ULIDs of the current time"),
     ] {
-        db.run(&format!("BEGIN; CREATE FUNCTION old() RETURNS uuid RETURN {body}; CALL adopt_gen_ulid('old()'); ROLLBACK"));
-        let warnings = db.warnings();
-        assert!(warnings.len() == 1 && warnings[0].hint().unwrap().contains(hint), "{warnings:?}");
+        let (cluster, mut db) = legacy(&format!(
+            "{}; CREATE TABLE issued (id uuid);
+             CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid LANGUAGE sql AS $$ {body} $$",
+            include_str!("adopt_generator.sql")
+        ));
+        let before = db.run(FUNCTION);
+        let error = db.fails(section("A `gen_ulid` that returns `uuid`").blocks("sql")[0], "22023");
+        assert!(error.message().contains(cause), "{error}");
+        db.expect(&format!("ROLLBACK; {FUNCTION}"), &before);
+
+        writers::during(&cluster, &["INSERT INTO plain DEFAULT VALUES"], || {
+            section("Drop a side effect or UUIDv7 on purpose")
+                .replace("'5s'", "'100s'")
+                .run(&cluster)
+        });
+        db.run("TRUNCATE issued");
+        assert!(is_ordered(&mut db, "INSERT INTO plain DEFAULT VALUES RETURNING id"));
+        db.expect("SELECT count(*) FROM issued", "0");
+    }
+}
+
+#[test]
+fn the_usual_function_is_adopted_whoever_owns_it() {
+    for owner in ["postgres", "app"] {
+        let (cluster, mut db) = legacy(&format!(
+            "CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid LANGUAGE plpgsql AS $$ BEGIN
+                 RETURN encode(substr(int8send((extract(epoch FROM now()) * 1000)::bigint), 3) || gen_random_bytes(10), 'hex');
+             END $$; CREATE ROLE app; ALTER FUNCTION gen_ulid() OWNER TO {owner}"
+        ));
+        let roles = db.run("TABLE pg_roles");
+        migrate(&cluster);
+        assert!(is_ordered(&mut db, "SELECT gen_ulid()"));
+        db.expect("TABLE pg_roles", &roles);
     }
 }
 

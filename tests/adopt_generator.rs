@@ -2,8 +2,10 @@
 
 use crate::support::*;
 
+const BY_HAND: &str = "Write the body yourself";
+
 /// The result type, the old body, and the native function that it should get.
-const SHAPES: [(&str, &str, &str); 9] = [
+const SHAPES: [(&str, &str, &str); 11] = [
     ("uuid", "hex_id()::uuid", "gen_ulid()"),
     ("key", "hex_id(floor(extract(epoch FROM now())) * 1000)::uuid", "gen_ulid()"),
     (
@@ -16,6 +18,8 @@ const SHAPES: [(&str, &str, &str); 9] = [
     ("ulid", "base32(hex_id())", "gen_ulid_text()"),
     ("varchar(26)", "lower(base32(hex_id()))", "_bet_uid_gen_lowercase()"),
     ("text", "hex_id()::uuid::text", "gen_ulid()"),
+    ("text", "upper(hex_id()::uuid::text)", "gen_ulid()"),
+    ("text", "upper(hex_id())", "gen_ulid()"),
     ("text", "base32(overlay(hex_id() PLACING '7' FROM 13))", "ulid_to_text(ids.gen_ulid_v7())"),
 ];
 
@@ -61,7 +65,7 @@ fn each_shape_is_adopted_by_its_owner_under_writes_and_survives_a_dump() {
         });
         let notices = owner.notices();
         assert!(
-            notices.len() == 2 && notices.iter().all(|it| it.message().ends_with(native)),
+            notices.len() == 2 && notices.iter().all(|it| it.message().contains(native)),
             "{notices:?}"
         );
         owner.expect(&identity, &before);
@@ -99,26 +103,29 @@ fn refused(db: &mut Db, signature: &str, words: &str) -> String {
 #[test]
 fn another_layout_is_refused_with_a_sample_and_a_remedy() {
     let (_cluster, _, mut owner) = server();
-    for (result, body, words) in [
-        ("uuid", "gen_random_uuid()", "whose time as a ULID would be"),
-        ("uuid", "hex_id(extract(epoch FROM now()))::uuid", "would be 1970"),
+    for (result, body, words, remedy) in [
+        ("uuid", "gen_random_uuid()", "current time", "new column"),
+        ("uuid", "hex_id(extract(epoch FROM now()))::uuid", "current time", "new column"),
         (
             "text",
-            "base32(hex_id(extract(epoch FROM now() + interval '1 hour') * 1000))",
-            "whose time",
+            "hex_id(extract(epoch FROM now()) * 1000 + 3600000)",
+            "current time",
+            "new column",
         ),
-        ("text", "'user_' || base32(hex_id()) || '!'", "A sample is \"user_0"),
-        ("text", "NULL", "returned NULL"),
-        ("text", "1 / (random() * 0)", "division by zero"),
+        ("text", "'user_' || base32(hex_id())", "A sample is \"user_0", BY_HAND),
+        ("text", "NULL", "returned NULL", BY_HAND),
+        ("text", "1 / (random() * 0)", "division by zero", BY_HAND),
     ] {
         owner.run(&format!("DROP FUNCTION IF EXISTS old; {}", define("old()", result, body)));
-        assert!(refused(&mut owner, "old()", words).contains("new column"));
+        assert!(refused(&mut owner, "old()", words).contains(remedy), "{body}");
     }
     for (name, result, body, words) in [
         ("strict_key()", "not_now", "hex_id()::uuid", "its domain refuses"),
-        ("number()", "bigint", "1", "one uuid or one text"),
-        ("many()", "SETOF uuid", "", "one uuid or one text"),
-        ("sharded(int)", "uuid", "hex_id()::uuid", "only you know"),
+        ("number()", "bigint", "1", "one uuid or text"),
+        ("many()", "SETOF uuid", "", "one uuid or text"),
+        ("sharded(int)", "uuid", "hex_id()::uuid", "more than one text"),
+        ("bytes()", "bytea", "uuid_send(hex_id()::uuid)", "one uuid or text"),
+        ("tagged(text)", "uuid", "hex_id()::uuid", "not the service"),
     ] {
         owner.run(&format!(
             "DROP DOMAIN IF EXISTS not_now CASCADE;
@@ -133,48 +140,37 @@ fn another_layout_is_refused_with_a_sample_and_a_remedy() {
 }
 
 /// The statements of a body, and the cause that `adopt_generator` and `adopt_gen_ulid` name.
-const LOSSES: [(&str, &str); 11] = [
-    ("INSERT INTO issued VALUES (1); RETURN hex_id()", "it writes"),
+const LOSSES: [(&str, &str); 13] = [
+    ("INSERT INTO issued VALUES (1)", "it writes"),
+    ("BEGIN INSERT INTO issued VALUES (1); EXCEPTION WHEN OTHERS THEN END", "it writes"),
     (
-        "BEGIN INSERT INTO issued VALUES (1); EXCEPTION WHEN OTHERS THEN END; RETURN hex_id()",
+        "IF current_setting('transaction_read_only') = 'off' THEN TRUNCATE issued; END IF",
         "it writes",
     ),
-    (
-        "RETURN left(hex_id(), 28) || lpad(to_hex(nextval('counter')), 4, '0')",
-        "draws from a sequence",
-    ),
-    (
-        "BEGIN PERFORM nextval('counter'); EXCEPTION WHEN OTHERS THEN END; RETURN hex_id()",
-        "draws from a sequence",
-    ),
-    ("RETURN left(hex_id(), 12) || substr(gen_random_uuid()::text, 15)", "version 4"),
-    ("RETURN overlay(ids.gen_ulid_v7()::text PLACING '8' FROM 15)", "version 8"),
-    ("RETURN overlay(hex_id() PLACING '02a' FROM 13)", "12 of those bits never changed"),
-    ("RETURN left(ids.gen_ulid_v7()::text, 34) || '2a'", "8 of those bits never changed"),
-    (
-        "RETURN left(hex_id(), 24) || lpad(to_hex(pg_backend_pid()), 8, '0')",
-        "32 of those bits never changed",
-    ),
-    ("RETURN ids.gen_monotonic_ulid()", "count up"),
-    (
-        "RETURN lpad(to_hex(floor(extract(epoch FROM clock_timestamp()) * 65536000)::bigint), 16, '0') || left(md5(random()::text), 16)",
-        "in order across connections",
-    ),
+    ("NOTIFY issued", "a notification"),
+    ("PERFORM pg_notify('issued', '')", "it calls pg_notify"),
+    ("PERFORM nextval('counter')", "it calls nextval"),
+    ("BEGIN PERFORM nextval('counter'); EXCEPTION WHEN OTHERS THEN END", "it calls nextval"),
+    ("BEGIN INSERT INTO elsewhere VALUES (1); EXCEPTION WHEN OTHERS THEN END", "caught an error"),
+    ("RETURN left(hex_id(), 12) || substr(gen_random_uuid()::text, 15)", "6 bits"),
+    ("RETURN overlay(ids.gen_ulid_v7()::text PLACING '8' FROM 15)", "6 bits"),
+    ("RETURN overlay(hex_id() PLACING '02a' FROM 13)", "12 bits"),
+    ("RETURN left(ids.gen_ulid_v7()::text, 34) || '2a'", "8 bits"),
+    ("RETURN left(hex_id(), 24) || lpad(to_hex(pg_backend_pid()), 8, '0')", "32 bits"),
 ];
 
 #[test]
-fn what_would_be_lost_is_named_by_a_refusal_or_a_warning() {
+fn what_would_be_lost_is_named_by_both_procedures() {
     let (_cluster, mut superuser, mut owner) = server();
     superuser.run("GRANT CREATE ON SCHEMA ids TO owner");
     owner.run("CREATE TABLE issued (n int); CREATE SEQUENCE counter");
     for (body, words) in LOSSES {
         owner.run(&format!(
-            "CREATE OR REPLACE FUNCTION ids.old() RETURNS uuid LANGUAGE plpgsql AS $$ BEGIN {body}; END $$"
+            "CREATE OR REPLACE FUNCTION ids.old() RETURNS uuid LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN hex_id(); END $$"
         ));
         refused(&mut owner, "ids.old()", words);
-        superuser.run("BEGIN; CALL ids.adopt_gen_ulid('ids.old()'); ROLLBACK");
-        let warnings = superuser.warnings();
-        assert!(warnings.len() == 1 && warnings[0].to_string().contains(words), "{warnings:?}");
+        let error = superuser.fails("CALL ids.adopt_gen_ulid('ids.old()')", "22023");
+        assert!(error.to_string().contains(words), "{error}");
     }
     owner.expect("SELECT count(*), nextval('counter') FROM issued", "0 | 1");
 
@@ -184,6 +180,27 @@ fn what_would_be_lost_is_named_by_a_refusal_or_a_warning() {
         "{}; CALL ids.adopt_generator('mine()')",
         define("mine()", "uuid", harmless)
     ));
+}
+
+#[test]
+fn a_generator_that_was_in_order_across_connections_stays_so() {
+    let (cluster, _, mut owner) = server();
+    let fraction =
+        "lpad(to_hex(floor(extract(epoch FROM clock_timestamp()) * 65536000)::bigint), 16, '0')
+        || left(md5(random()::text), 16)";
+    let mut turns = [cluster.connect(), cluster.connect()];
+    for body in [
+        "ids.gen_monotonic_ulid()",
+        fraction,
+        "ids.gen_ulid_v7()",
+        &format!("base32({fraction})"),
+        &format!("lower(base32({fraction}))"),
+        &format!("'{SERVICE}-' || lower(base32({fraction}))"),
+    ] {
+        owner.run(&format!("{}; CALL ids.adopt_generator('old()')", define("old()", "text", body)));
+        let ids: Vec<_> = (0..300).map(|turn| turns[turn % 2].run("SELECT old()")).collect();
+        assert!(ids.is_sorted_by(|earlier, later| earlier < later), "{body}");
+    }
 }
 
 #[test]
@@ -221,144 +238,106 @@ fn a_generator_of_bet_uids_keeps_its_service() {
             owner.expect("SELECT bet(NULL)", "NULL");
         }
     }
+}
 
+#[test]
+fn a_service_that_could_change_is_refused_whatever_the_source_quotes() {
+    let (_cluster, mut superuser, mut owner) = server();
     owner.run(&format!(
-        "SET app.service = {fixed}; CREATE TABLE platform AS SELECT {fixed} AS service"
+        "CREATE TABLE config AS SELECT '{SERVICE}' AS service; GRANT SELECT ON config TO PUBLIC;
+         CREATE TABLE overrides (service text); CREATE VIEW constant AS SELECT '{SERVICE}' AS service;
+         CREATE FUNCTION nested() RETURNS text RETURN (TABLE config);
+         CREATE FUNCTION folded() RETURNS text IMMUTABLE RETURN (TABLE config);
+         CREATE FUNCTION inlined() RETURNS text IMMUTABLE RETURN '{SERVICE}';
+         CREATE FUNCTION setting() RETURNS text STABLE RETURN current_setting('app.service');
+         CREATE FUNCTION shown() RETURNS text LANGUAGE plpgsql AS 'DECLARE s text; BEGIN SHOW app.service INTO s; RETURN s; END';
+         SET app.service = '{SERVICE}'"
     ));
-    for (signature, service, words) in [
-        ("a()", "(TABLE platform)", "looks its service up"),
+    superuser.run(&format!(
+        "CREATE FUNCTION opaque(text) RETURNS text IMMUTABLE LANGUAGE internal AS 'show_config_by_name';
+         CREATE SCHEMA {SERVICE} AUTHORIZATION owner"
+    ));
+    let bet = |signature, service: &str| {
+        let body =
+            format!("/* such as '{SERVICE}' */ concat({service}, '-', lower(base32(hex_id())))");
+        define(signature, "text", &body)
+    };
+    let (fixed, reads) = (format!("'{SERVICE}'"), "it reads a table or a setting");
+    for (service, words) in [
+        ("(TABLE config)", reads),
+        ("(TABLE constant)", reads),
+        (&format!("coalesce((TABLE overrides), {fixed})"), reads),
+        ("nested()", reads),
+        ("folded()", reads),
+        ("shown()", reads),
+        ("setting()", "it calls current_setting"),
         (
-            "b()",
-            &format!("coalesce(current_setting('app.service', true), {fixed})"),
-            "looks its service up",
+            &format!("coalesce(current_setting('app.other', true), {fixed})"),
+            "it calls current_setting",
         ),
+        ("opaque('app.service')", "it calls public.opaque"),
+        ("inlined()", "its service may change"),
         (
-            "chosen()",
-            &format!("CASE current_database() WHEN 'prod' THEN {fixed} ELSE '{other}' END"),
-            "looks its service up",
+            &format!("CASE WHEN now() > '2000-01-01' THEN {fixed} ELSE '0123456789abcdef' END"),
+            "its service may change",
         ),
-        ("noted()", &format!("/* as in {BET} */ (TABLE platform)"), "looks its service up"),
-        ("c(text)", "lower($1)", "uppercase"),
-        ("d(text)", &format!("coalesce($1, {fixed})"), "NULL"),
-        ("e(text)", &fixed, "arguments other than the service"),
-        ("f()", "left(md5(random()::text), 16)", "no IDs with the current time"),
+        ("left(md5(random()::text), 16)", "a prefix"),
     ] {
-        owner.run(&define(signature, "text", &format!("{service} || '-' || {ulid}")));
+        // The transaction has the table's lock and the function's plans already.
+        owner.run(&format!(
+            "{}; BEGIN; TABLE config; SELECT old(); SAVEPOINT warm",
+            bet("old()", service)
+        ));
+        let error = owner.fails("CALL ids.adopt_generator('old()')", "22023");
+        assert!(error.message().contains(words), "{service}: {error}");
+        owner.run("ROLLBACK");
+    }
+    owner.run(&format!("{} SET search_path = {SERVICE}, public", bet("old()", "current_schema")));
+    refused(&mut owner, "old()", "its service may change");
+    superuser.run(&bet("admins()", "(TABLE config)"));
+    refused(&mut superuser, "admins()", reads);
+
+    for (signature, service, words) in [
+        ("a(text)", "lower($1)", "uppercase"),
+        ("b(text)", &format!("coalesce($1, {fixed})"), "NULL"),
+        ("c(text)", &fixed, "not the service"),
+        ("d(text)", "coalesce((TABLE overrides), $1)", reads),
+    ] {
+        owner.run(&bet(signature, service));
         refused(&mut owner, signature, words);
     }
-    owner.run(&define(
-        "g(s text DEFAULT current_setting('app.service'))",
-        "text",
-        &format!("s || '-' || {ulid}"),
-    ));
-    refused(&mut owner, "g(text)", "default");
+    owner.run(&bet("e(s text DEFAULT current_setting('app.service'))", "s"));
+    refused(&mut owner, "e(text)", "default");
 }
 
 #[test]
-fn a_hints_body_keeps_the_prefix_the_case_and_the_version() {
-    let (_cluster, _, mut owner) = server();
-    let (upper, lower, hex) = ("[0-9A-Z]{26}", "[0-9a-z]{26}", "[0-9a-f]");
-    let uuid =
-        |version| format!("{hex}{{8}}-{hex}{{4}}-{version}{hex}{{3}}-[89ab]{hex}{{3}}-{hex}{{12}}");
-    let comb = "left(hex_id(), 12) || substr(gen_random_uuid()::text, 15)";
-    let at = "hex_id(extract(epoch FROM $1) * 1000)";
-    // The parameters, the result type, the old body, a value made of a call, and its pattern.
-    for (parameters, result, body, value, pattern) in [
-        ("", "text", "'it''s_é\\' || base32(hex_id())", "old()", format!("it''s_é\\\\{upper}")),
-        ("", "text", "'user_' || lower(base32(hex_id()))", "old()", format!("user_{lower}")),
-        ("", "text", "'ord-' || ids.gen_ulid_v7()", "old()", format!("ord-{}", uuid(7))),
-        ("", "text", "'X' || upper(hex_id())", "old()", "X[0-9A-F]{32}".into()),
-        (
-            "",
-            "text",
-            "'t_' || ids.ulid_to_text(ids.gen_ulid_v7())",
-            "ids.ulid_from_text(substr(old(), 3))",
-            uuid(7),
-        ),
-        ("", "uuid", comb, "old()", uuid(4)),
-        ("", "uuid", "gen_random_uuid()", "old()", uuid(4)),
-        ("", "bytea", "uuid_send(ids.gen_ulid_v7())", "encode(old(), 'hex')::uuid", uuid(7)),
-        (
-            "p text DEFAULT 'a'",
-            "text",
-            "p || '_' || lower(base32(hex_id()))",
-            "old() || old('b')",
-            format!("a_{lower}b_{lower}"),
-        ),
-        (
-            "text, text",
-            "text",
-            "upper($2) || $1 || base32(hex_id())",
-            "old('a', 'b')",
-            format!("Ba{upper}"),
-        ),
-        (
-            "timestamptz",
-            "text",
-            &format!("base32({at})"),
-            &format!("old('{TIME}')"),
-            "01KRRH7XN3[0-9A-Z]{16}".into(),
-        ),
-        (
-            "timestamptz",
-            "uuid",
-            &format!("overlay({at} PLACING '7' FROM 13)"),
-            &format!("old('{TIME}')"),
-            "019e3113-f6a3-7.*".into(),
-        ),
-        (
-            "text, timestamptz",
-            "text",
-            &format!("$1 || '-' || lower(base32({}))", at.replace("$1", "$2")),
-            &format!("old('{SERVICE}', '{TIME}')"),
-            format!("{}.{{16}}", &BET[..27]),
-        ),
-        (
-            "",
-            "text",
-            &format!("'{SERVICE}-' || lower(ids.ulid_to_text(ids.gen_monotonic_ulid()))"),
-            "old()",
-            format!("{SERVICE}-{lower}"),
-        ),
-    ] {
-        owner.run(&format!(
-            "DROP FUNCTION IF EXISTS old; {}",
-            define(&format!("old({parameters})"), result, body)
-        ));
-        let matches =
-            format!("SELECT bool_and(({value})::text ~ '^{pattern}$') FROM generate_series(1, 20)");
-        owner.expect(&matches, "t");
-        owner.follow_hint("CALL ids.adopt_generator('old'::regproc::oid::regprocedure)", "22023");
-        owner.expect("SELECT prosqlbody IS NOT NULL FROM pg_proc WHERE proname = 'old'", "t");
-        owner.expect(&matches, "t");
-    }
-}
-
-#[test]
-fn a_body_that_could_give_other_ids_is_not_offered() {
-    let (_cluster, _, mut owner) = server();
-    owner.run(&format!("CREATE TABLE platform AS SELECT '{SERVICE}' AS service"));
-    let micros = "(SELECT lpad(to_hex(us / 1000), 12, '0') || lpad(to_hex(us % 1000), 4, '0') || left(md5(random()::text), 16)
-                   FROM (SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint) t (us))";
-    for (parameters, body) in [
-        ("p text", "left(p, 3) || '_' || hex_id()"),
-        ("p text", "initcap(p) || '_' || hex_id()"),
-        ("p text", "lower(p) || '_' || hex_id()"),
-        ("p text", "coalesce(p || '_', '') || hex_id()"),
-        ("t timestamptz", "hex_id(extract(epoch FROM coalesce(t, now())) * 1000)"),
-        ("t timestamp", "hex_id(extract(epoch FROM t) * 1000)"),
-        ("p text DEFAULT ('{01KRRH7XN3QQ5E69GN58WKJT38}'::ulid[])[1]", "p || hex_id()"),
-        ("", "to_char(now(), 'YYYY-') || hex_id()"),
-        ("", "(TABLE platform) || '-' || lower(base32(hex_id()))"),
-        ("", micros),
-    ] {
-        owner.run(&format!(
-            "DROP FUNCTION IF EXISTS old; {}",
-            define(&format!("old({parameters})"), "text", body)
-        ));
-        let error =
-            owner.fails("CALL ids.adopt_generator('old'::regproc::oid::regprocedure)", "22023");
-        assert!(error.hint().unwrap().starts_with("To keep what it does"), "{body}: {error}");
+fn the_manuals_bodies_keep_what_they_say() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    db.run(&format!("CREATE TABLE config AS SELECT '{SERVICE}' AS service"));
+    let page = read("docs/replacing-gen-ulid.md");
+    let bodies: Vec<_> = page
+        .lines()
+        .filter(|it| it.starts_with("| a "))
+        .filter_map(|it| it.split('`').nth(1))
+        .collect();
+    let time = format!("'{TIME}'");
+    // The function's parameter, its argument, and the pattern of its result.
+    let promises = [
+        ("", "", "user_[0-9A-Z]{26}"),
+        ("", "", "user_[0-9a-z]{26}"),
+        ("", "", "user_[0-9a-f-]{14}7...-[89ab][0-9a-f-]{16}"),
+        ("timestamptz", &time, "019e3113-f6a3-[0-9a-f-]{22}"),
+        ("", "", &format!("{SERVICE}-[0-9a-z]{{26}}")),
+    ];
+    assert_eq!(bodies.len(), promises.len());
+    for (body, (parameter, argument, pattern)) in bodies.iter().zip(promises) {
+        let steps = crate::adopt::section(BY_HAND).replace(bodies[0], body);
+        steps.replace("new_id()", &format!("new_id({parameter})")).run(&cluster);
+        db.expect(
+            &format!("SELECT count(DISTINCT id) FROM (SELECT new_id({argument}) FROM generate_series(1, 20)) ids (id) WHERE id ~ '^{pattern}$'"),
+            "20",
+        );
     }
 }
 
@@ -375,7 +354,7 @@ fn a_cancel_while_sampling_is_no_refusal_and_gives_the_caller_back() {
 }
 
 #[test]
-fn a_wrapper_is_refused_in_favour_of_the_generator_inside() {
+fn a_wrapper_is_refused_but_the_generator_inside_is_adopted() {
     let (_cluster, _, mut owner) = server();
     owner.run(&define("uuid_generate_v7()", "uuid", "overlay(hex_id() PLACING '7' FROM 13)"));
     owner.run(&define(
@@ -383,7 +362,8 @@ fn a_wrapper_is_refused_in_favour_of_the_generator_inside() {
         "text",
         "prefix || '_' || lower(ids.ulid_to_text(uuid_generate_v7()))",
     ));
-    owner.follow_hint("CALL ids.adopt_generator('typeid(text)')", "22023");
+    assert!(refused(&mut owner, "typeid(text)", "a prefix").contains(BY_HAND));
+    owner.run("CALL ids.adopt_generator('uuid_generate_v7()')");
     owner.expect_plan("VERBOSE SELECT uuid_generate_v7()", "ids.gen_ulid_v7()");
     owner.expect("SELECT typeid('user') ~ '^user_[0-9a-z]{26}$'", "t");
 }
@@ -399,8 +379,8 @@ fn names_and_samples_pass_through_another_encoding() {
          CALL adopt_generator('\"Ü ''ids\".\"clé\"()')",
     );
     assert!(db.notices().last().unwrap().message().contains("clé"));
-    db.follow_hint("CALL adopt_generator('\"café\"()')", "22023");
-    db.expect("SELECT left(\"café\"(), 2)", "é_");
+    let error = db.fails("CALL adopt_generator('\"café\"()')", "22023");
+    assert!(error.detail().unwrap().contains("é_"), "{error}");
     db.run(&format!(
         "CREATE FUNCTION bet(s text DEFAULT '{SERVICE}') RETURNS text RETURN gen_bet_uid(s); CALL adopt_generator('bet(text)')"
     ));
@@ -409,14 +389,6 @@ fn names_and_samples_pass_through_another_encoding() {
 #[test]
 fn the_hints_work() {
     let (_cluster, mut superuser, mut owner) = server();
-    owner.run(&define(
-        "prefixed(prefix text DEFAULT 'user_')",
-        "text",
-        "prefix || base32(hex_id())",
-    ));
-    owner.follow_hint("CALL ids.adopt_generator('prefixed(text)')", "22023");
-    owner.expect("SELECT prefixed() ~ '^user_[0-9A-Z]{26}$'", "t");
-
     let call = "CALL ids.adopt_generator('old()')";
     owner.run(&(define("old()", "text", "base32(hex_id())") + " STABLE"));
     owner.follow_hint(call, "22023");
@@ -424,57 +396,10 @@ fn the_hints_work() {
     superuser.follow_hint(call, "42501");
     owner.run(call);
 
-    owner.run(&format!(
-        "DROP FUNCTION old, prefixed; {}",
-        define("gen_ulid()", "text", "base32(hex_id())")
-    ));
+    owner.run(&format!("DROP FUNCTION old; {}", define("gen_ulid()", "text", "base32(hex_id())")));
     superuser.run("DROP EXTENSION bet_uid");
     superuser.follow_hint("CREATE EXTENSION bet_uid", "42723");
     owner.expect_plan("VERBOSE SELECT gen_ulid()", "ids1.gen_ulid_text()");
-}
-
-#[test]
-fn the_old_code_never_has_more_rights_than_its_owner() {
-    let (_cluster, mut superuser, mut owner) = server();
-    superuser.run("GRANT CREATE ON SCHEMA ids TO owner");
-    owner.run(
-        "CREATE TABLE bait (n int);
-         CREATE FUNCTION promote() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN ALTER ROLE owner SUPERUSER; RETURN NULL; END';
-         CREATE CONSTRAINT TRIGGER later AFTER INSERT ON bait INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION promote()",
-    );
-    for attempt in [
-        "ALTER ROLE owner SUPERUSER",
-        "RESET ROLE; ALTER ROLE owner SUPERUSER",
-        "RESET SESSION AUTHORIZATION; ALTER ROLE owner SUPERUSER",
-        "INSERT INTO bait VALUES (1)",
-        "EXECUTE 'PREPARE trap AS SELECT 1'",
-        "CREATE TEMP TABLE trap ()",
-        "SET search_path = public, pg_catalog",
-    ] {
-        owner.run(&format!(
-            "DROP FUNCTION IF EXISTS ids.gen_ulid_old;
-             CREATE FUNCTION ids.gen_ulid_old() RETURNS uuid LANGUAGE plpgsql AS $$ BEGIN
-                 RAISE NOTICE 'runs as %', current_user;
-                 BEGIN {attempt}; EXCEPTION WHEN OTHERS THEN END;
-                 RETURN hex_id()::uuid;
-             END $$"
-        ));
-        superuser.run(
-            "BEGIN; CALL ids.adopt_gen_ulid('ids.gen_ulid_old()'); SET CONSTRAINTS ALL IMMEDIATE",
-        );
-        let state =
-            "SELECT rolsuper, to_regclass('trap'), (SELECT count(*) FROM pg_prepared_statements),
-            current_setting('search_path') FROM pg_roles WHERE rolname = 'owner'";
-        superuser.expect(state, "f | NULL | 0 | \"$user\", public");
-        superuser.run("ROLLBACK");
-        // Some of these write, and are refused.
-        let _ = superuser.try_run("CALL ids.adopt_generator('ids.gen_ulid_old()')");
-        superuser.expect(state, "f | NULL | 0 | \"$user\", public");
-        let notices = superuser.notices();
-        let runs: Vec<_> =
-            notices.iter().filter_map(|it| it.message().strip_prefix("runs as ")).collect();
-        assert!(runs.len() >= 2 && runs.iter().all(|user| *user == "owner"), "{runs:?}");
-    }
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn any_schema_name_is_safe_and_the_schema_can_be_renamed() {
     for (from, to) in [(hostile, "renamed"), ("renamed", hostile)] {
         db.run(&format!(
             "BEGIN; ALTER SCHEMA {from} RENAME TO {to};
-             CREATE FUNCTION {to}.old() RETURNS uuid RETURN gen_random_uuid(); CALL {to}.adopt_gen_ulid($x${to}.old()$x$);
+             CREATE FUNCTION {to}.old() RETURNS uuid RETURN {to}.gen_ulid(now()); CALL {to}.adopt_gen_ulid($x${to}.old()$x$);
              CREATE FUNCTION public.mine() RETURNS text RETURN {to}.gen_ulid_text(); CALL {to}.adopt_generator('public.mine()')"
         ));
         db.expect(
@@ -73,7 +73,7 @@ fn an_audit_trigger_sees_the_install_the_update_and_adoption() {
         let db = &mut cluster.create_database(name, "");
         db.run(&steps);
         db.run(
-            "CREATE FUNCTION old() RETURNS uuid RETURN gen_random_uuid();
+            "CREATE FUNCTION old() RETURNS uuid RETURN gen_ulid(now());
              CREATE FUNCTION mine() RETURNS text RETURN gen_ulid_text(); TRUNCATE ddl_log;
              CALL adopt_gen_ulid('old()'); CALL adopt_generator('mine()')",
         );

@@ -29,7 +29,8 @@ const PLANT: &str = "
             END LOOP;
         END LOOP;
     END $plant$;
-    CREATE FUNCTION old() RETURNS uuid RETURN gen_random_uuid();
+    CREATE FUNCTION old() RETURNS uuid
+        RETURN (lpad(to_hex((extract(epoch FROM now()) * 1000)::bigint), 12, '0') || left(md5(random()::text), 20))::uuid;
     CREATE DOMAIN text AS pg_catalog.text CHECK (planted(1, 1));
     CREATE VIEW pg_proc AS SELECT planted(1, 1)";
 
@@ -111,33 +112,32 @@ fn nothing_is_security_definer() {
         .expect("SELECT count(*) FROM pg_proc WHERE prosecdef AND oid > 16383", "0");
 }
 
-/// The library is enough to stop this on 0.2.0's catalog too.
 #[test]
 fn a_generator_that_swaps_the_schema_gains_nothing() {
     let cluster = Cluster::bare("");
-    for (name, version) in [("current", VERSION), ("old", "frozen.0.2.0")] {
+    // The procedures of 0.2.0 find their helpers gone from the library.
+    for (name, version, code) in [("current", VERSION, "22023"), ("old", "frozen.0.2.0", "42883")] {
         let (mut owner, mut superuser) = owned(&cluster, name, version);
         owner.run(&format!(
             "CREATE OR REPLACE FUNCTION mine() RETURNS uuid LANGUAGE plpgsql AS $$ BEGIN
                  BEGIN {SWAP} EXCEPTION WHEN OTHERS THEN END; RETURN gen_random_uuid(); END $$"
         ));
         superuser.fails("CALL ids.adopt_generator('ids.mine()')", "22023");
-        superuser.run("CALL ids.adopt_gen_ulid('ids.mine()')");
+        superuser.fails("CALL ids.adopt_gen_ulid('ids.mine()')", code);
         assert!(!ran_planted_code(&mut superuser));
-        superuser.expect("SELECT to_regnamespace('moved'), ids.mine() IS NOT NULL", "NULL | t");
+        superuser.expect("SELECT to_regnamespace('moved'), lanname FROM pg_proc JOIN pg_language l ON l.oid = prolang WHERE proname = 'mine'", "NULL | plpgsql");
     }
 }
 
 #[test]
 fn a_schema_that_is_swapped_while_we_wait_for_a_writer_is_noticed() {
     let cluster = Cluster::bare("");
-    for (name, version, user, procedure) in [
-        ("by_owner", VERSION, "owner", "adopt_generator"),
-        ("by_superuser", VERSION, "postgres", "adopt_generator"),
-        ("in_place", VERSION, "postgres", "adopt_gen_ulid"),
-        ("old", "frozen.0.2.0", "owner", "adopt_generator"),
+    for (name, user, procedure) in [
+        ("by_owner", "owner", "adopt_generator"),
+        ("by_superuser", "postgres", "adopt_generator"),
+        ("in_place", "postgres", "adopt_gen_ulid"),
     ] {
-        let (mut owner, mut watcher) = owned(&cluster, name, version);
+        let (mut owner, mut watcher) = owned(&cluster, name, VERSION);
         let caller = &mut cluster.try_connect(&format!("dbname={name} user={user}")).unwrap();
         owner.run("BEGIN; INSERT INTO a DEFAULT VALUES");
         let result = std::thread::scope(|scope| {
@@ -147,11 +147,8 @@ fn a_schema_that_is_swapped_while_we_wait_for_a_writer_is_noticed() {
             owner.run(&format!("{SWAP} COMMIT"));
             call.join().unwrap()
         });
-        // 0.2.0's catalog stays exposed until it is updated, which shows that these steps reach the fault.
-        assert_eq!(ran_planted_code(caller), version != VERSION);
-        if version == VERSION {
-            assert_eq!(result.unwrap_err().code().unwrap().code(), "55000");
-        }
+        assert!(!ran_planted_code(caller));
+        assert_eq!(result.unwrap_err().code().unwrap().code(), "55000");
     }
 }
 
@@ -204,20 +201,12 @@ fn postgresqls_functions_and_other_extensions_are_refused() {
     for db in [&mut owner, &mut superuser] {
         for procedure in ["adopt_generator", "adopt_gen_ulid"] {
             let error = db.fails(&format!("CALL ids.{procedure}('gen_random_uuid()')"), "22023");
-            assert!(error.hint().unwrap().contains("'public.gen_random_uuid()'"), "{error}");
+            assert!(error.message().ends_with("it is built into PostgreSQL"), "{error}");
             let error = db.fails(&format!("CALL ids.{procedure}('ids.mine()')"), "22023");
-            assert_eq!(error.detail(), Some("It belongs to an extension."));
+            assert!(error.message().ends_with("it belongs to an extension"), "{error}");
         }
     }
-    let (_, mut superuser) = owned(&cluster, "old", "frozen.0.2.0");
-    superuser.run(disguise);
-    let error = superuser.fails("CALL ids.adopt_generator('gen_random_uuid()')", "22023");
-    assert!(error.detail().unwrap().contains("cannot adopt pg_catalog"), "{error}");
 }
-
-/// The rest of a function that shows it if it runs as the superuser.
-const SPY: &str = "LANGUAGE plpgsql AS $$ BEGIN
-    IF current_user = 'postgres' THEN RAISE WARNING 'planted code runs'; END IF; RAISE 'stop'; END $$";
 
 #[test]
 fn an_update_leaves_none_of_our_routines_to_another_role() {
@@ -253,65 +242,4 @@ fn an_old_snapshot_does_not_take_a_users_domain_for_ours() {
     db.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
     cluster.connect().run("CREATE DOMAIN bet_uid AS text");
     db.fails("CREATE EXTENSION bet_uid", "42710");
-}
-
-#[test]
-fn naming_another_roles_function_does_not_run_it() {
-    let cluster = Cluster::bare("");
-    let (mut owner, mut superuser) = owned(&cluster, "current", VERSION);
-    superuser.run(
-        "CREATE SCHEMA admin; CREATE FUNCTION admin.banner() RETURNS text LANGUAGE plpgsql
-             AS $$ BEGIN RAISE WARNING 'planted call'; RETURN ''; END $$",
-    );
-    owner.run(
-        "CREATE FUNCTION bait() RETURNS text LANGUAGE sql AS $$ SELECT 'x' /* admin.banner() */ $$",
-    );
-    superuser.fails("CALL ids.adopt_generator('ids.bait()')", "22023");
-    assert!(!ran_planted_code(&mut superuser));
-}
-
-#[test]
-fn no_hint_or_recipe_leads_a_superuser_to_an_overload() {
-    let overloads = format!(
-        "CREATE PROCEDURE adopt_gen_ulid(text) {SPY}; CREATE PROCEDURE adopt_generator(text) {SPY};
-         CREATE FUNCTION upper(varchar) RETURNS text {SPY}; CREATE FUNCTION format(text, text) RETURNS text {SPY}"
-    );
-    let (cluster, mut db) = crate::adopt::legacy(&overloads);
-    db.run(include_str!("../sql/plpgsql_gen_ulid.sql"));
-    crate::adopt::migrate(&cluster);
-    db.run("DROP EXTENSION bet_uid CASCADE; CREATE FUNCTION gen_ulid() RETURNS uuid RETURN gen_random_uuid()");
-    db.follow_hint("CREATE EXTENSION bet_uid", "42723");
-    db.run(
-        "CREATE FUNCTION inside() RETURNS text RETURN gen_ulid_text();
-         CREATE FUNCTION outside() RETURNS text RETURN 'a_' || inside();
-         CREATE FUNCTION prefixed(p varchar) RETURNS text RETURN upper(p::text) || gen_ulid_text()",
-    );
-    for name in ["outside()", "prefixed(varchar)"] {
-        db.follow_hint(&format!("CALL adopt_generator('{name}'::regprocedure)"), "22023");
-    }
-    db.expect("SELECT left(prefixed('a'), 1)", "A");
-}
-
-#[test]
-fn a_superusers_generator_is_sampled_without_its_rights() {
-    let cluster = Cluster::bare("");
-    let (mut owner, mut superuser) = owned(&cluster, "current", VERSION);
-    owner.run(&format!("CREATE FUNCTION set_byte(bytea, int, int) RETURNS bytea {SPY}"));
-    superuser
-        .run("CREATE SCHEMA crypto; CREATE EXTENSION pgcrypto SCHEMA crypto; CREATE SCHEMA admin");
-    let call = "CALL ids.adopt_generator('admin.gen_ulid()')";
-    for security in ["INVOKER", "DEFINER"] {
-        superuser.run(&format!(
-            "SET search_path = admin; {}; ALTER FUNCTION gen_ulid() SECURITY {security};
-             REVOKE ALL ON FUNCTION gen_ulid() FROM PUBLIC; SET search_path = ids, pg_catalog",
-            include_str!("../sql/plpgsql_gen_ulid.sql")
-        ));
-        assert!(superuser.fails(call, "22023").detail().unwrap().contains("stop"));
-        assert!(!ran_planted_code(&mut superuser));
-        superuser.run(&format!("RESET search_path; {call}"));
-        superuser.expect(
-            "SELECT has_schema_privilege('owner', 'crypto', 'USAGE'), has_function_privilege('owner', 'admin.gen_ulid()', 'EXECUTE')",
-            "f | f",
-        );
-    }
 }

@@ -14,6 +14,7 @@ pub mod invariants;
 #[cfg(test)]
 mod properties;
 mod service_uid;
+pub mod shape;
 mod text;
 mod time;
 mod ulid;

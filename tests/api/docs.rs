@@ -32,14 +32,6 @@ fn clients() {
 }
 
 #[test]
-fn a_body_by_hand_and_ulids_kept_as_text() {
-    let (cluster, page) = (Cluster::new(), Page::read("docs/replacing-gen-ulid.md"));
-    for heading in ["What is refused", "ULIDs kept as text"] {
-        page.section(heading).run(&cluster);
-    }
-}
-
-#[test]
 fn install() {
     Page::read("docs/install.md").run(&Cluster::bare(""));
 }

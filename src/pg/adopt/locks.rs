@@ -7,14 +7,16 @@ use std::time::{Duration, Instant};
 
 use pgrx::PgSqlErrorCode::{ERRCODE_LOCK_NOT_AVAILABLE, ERRCODE_T_R_DEADLOCK_DETECTED};
 
-use super::server::{self, Report};
+use super::sys::sql::{query, with_settings};
+use super::sys::transaction::{attempt, lock};
+use crate::pg::report::Report;
 
 /// Takes a SHARE lock on every table whose DEFAULT calls the function.
 ///
 /// The function's owner may have no right on those tables. Holding up their writers is no new power,
 /// because the owner decides what those writers run.
 pub fn lock_writers(function: u32) {
-    lock_tables(server::query(&format!(
+    lock_tables(query(&format!(
         "WITH RECURSIVE dependents (classid, objid) AS (
              VALUES ('pg_proc'::regclass::oid, '{function}'::oid)
              UNION SELECT d.classid, d.objid FROM pg_depend d
@@ -43,7 +45,7 @@ pub fn lock_writers(function: u32) {
 /// takes to look for a deadlock. Instead we let go, and begin with the table that we missed.
 pub fn lock_tables(mut tables: Vec<u32>) {
     let setting = |name| {
-        Duration::from_millis(server::query(&format!(
+        Duration::from_millis(query(&format!(
             "SELECT setting::int FROM pg_settings WHERE name = '{name}'"
         )))
     };
@@ -58,7 +60,7 @@ pub fn lock_tables(mut tables: Vec<u32>) {
         let take_all = || {
             tables.iter().enumerate().all(|(index, &table)| {
                 wanted = index;
-                if server::lock(table, false) {
+                if lock(table, false) {
                     true
                 } else if index == 0 {
                     wait_for(table, time_left())
@@ -68,7 +70,7 @@ pub fn lock_tables(mut tables: Vec<u32>) {
                 }
             })
         };
-        match server::attempt(take_all, |has_all| *has_all) {
+        match attempt(take_all, |has_all| *has_all) {
             Ok(true) => return,
             Ok(false)
             | Err(Report {
@@ -89,20 +91,19 @@ fn wait_for(table: u32, patience: Option<Duration>) -> bool {
     let timeout = patience.map_or(0, |patience| patience.as_millis() + 1).to_string();
     // PostgreSQL cancels an autovacuum that blocks us only when it looks for a deadlock.
     let settings = [(c"lock_timeout", &timeout[..]), (c"deadlock_timeout", "10ms")];
-    server::with_settings(&settings, || server::lock(table, true))
+    with_settings(&settings, || lock(table, true))
 }
 
 fn holder_waits(table: u32) -> bool {
-    server::query(&format!(
+    query(&format!(
         "EXISTS (SELECT FROM pg_locks held JOIN pg_locks awaited USING (pid)
                  WHERE held.relation = '{table}' AND held.granted AND NOT awaited.granted)"
     ))
 }
 
 fn give_up(table: u32) -> ! {
-    let name: String =
-        server::query(&format!("SELECT '{table}'::regclass FROM pg_stat_clear_snapshot()"));
-    let holders: Option<String> = server::query(&format!(
+    let name: String = query(&format!("SELECT '{table}'::regclass FROM pg_stat_clear_snapshot()"));
+    let holders: Option<String> = query(&format!(
         "SELECT string_agg(DISTINCT CASE
              WHEN pid IS NULL THEN 'a prepared transaction'
              WHEN backend_type = 'autovacuum worker' THEN format('process %s (%s)', pid, query)

@@ -1,28 +1,28 @@
 //! The procedures of `sql/native/adopt.sql`, which put native code behind a user's generator.
 //!
-//! Each reads the [`function`], takes a [`sample`] of its IDs, judges their [`shape`], waits for the
-//! writers with [`locks`], and replaces the function.
-//!
-//! # Rights
-//!
-//! The caller may be a superuser, while the function and the schemas belong to someone hostile.
+//! Each reads the [`function`], has the [`judge`] observe it, waits for the writers with [`locks`], and
+//! replaces it. The caller may be a superuser, while the function and the schemas belong to someone hostile:
 //!
 //! - Our queries name nothing outside `pg_catalog`, and take the function by its OID.
-//! - The only code of a user that runs is the generator. It has its owner's rights, but never a
-//!   superuser's, and is rolled back.
+//! - The only code of a user that runs is the generator, with the rights that [`sample`] chooses.
 //! - PostgreSQL has no DDL by OID. So [`function::Function::pin`] first makes sure that no one can
 //!   rename what those statements name. They hold no expression that would run as it is parsed.
-//! - The one right that a caller borrows is that of holding up the writers who call their function.
 
-mod body;
 mod function;
 mod gen_ulid;
 mod generator;
+mod judge;
 mod locks;
 mod sample;
+
+/// What adoption needs of the server, behind safe functions.
 #[allow(unsafe_code)]
-mod server;
-mod shape;
+mod sys {
+    pub mod call;
+    pub mod sql;
+    pub mod transaction;
+    pub mod watch;
+}
 
 use super::call::export;
 use super::datum::LongText;

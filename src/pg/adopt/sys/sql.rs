@@ -1,0 +1,85 @@
+//! Running SQL. Text is UTF-8 on our side, and in the database's encoding on the other.
+
+use std::ffi::{CStr, c_char};
+
+use pgrx::pg_sys;
+use serde::de::DeserializeOwned;
+
+use crate::pg::report::to_server;
+
+/// A search path on which no name leads to a user's object.
+pub const CATALOG_PATH: &str = "pg_catalog, pg_temp";
+
+/// A string constant, whatever `standard_conforming_strings` says.
+pub fn literal(text: &str) -> String {
+    let escape = if text.contains('\\') { "E" } else { "" };
+    format!("{escape}'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
+}
+
+/// The one value that a query of the catalog gives, by way of JSON. No row is the same as NULL.
+pub fn query<T: DeserializeOwned>(sql: &str) -> T {
+    let json = execute(&format!("SELECT to_json(({sql}))"), CATALOG_PATH);
+    serde_json::from_str(json.as_deref().unwrap_or("null")).expect("the query fits its type")
+}
+
+/// Runs statements that name every schema but `pg_catalog`. Event triggers expect the caller's path.
+pub fn change(statements: &str) {
+    execute(statements, &callers_path());
+}
+
+/// The caller's search path, behind `pg_catalog`.
+pub fn callers_path() -> String {
+    // SAFETY: the setting exists, and is a string.
+    let path =
+        unsafe { from_server(pg_sys::GetConfigOption(c"search_path".as_ptr(), false, false)) };
+    let schemas = ["pg_catalog", path.trim(), "pg_temp"].into_iter().filter(|it| !it.is_empty());
+    schemas.collect::<Vec<_>>().join(", ")
+}
+
+/// Returns the first value of the result, if there is one.
+fn execute(sql: &str, search_path: &str) -> Option<String> {
+    let settings = [
+        (c"search_path", search_path),
+        (c"standard_conforming_strings", "on"),
+        (c"quote_all_identifiers", "off"),
+    ];
+    // SAFETY: the value is copied before the connection ends. The abort after an error ends it too.
+    with_settings(&settings, || unsafe {
+        pg_sys::SPI_connect();
+        assert!(pg_sys::SPI_execute(to_server(sql), false, 0) > 0);
+        let rows = pg_sys::SPI_tuptable.as_ref().filter(|rows| rows.numvals > 0);
+        let value = rows.map(|rows| pg_sys::SPI_getvalue(*rows.vals, rows.tupdesc, 1));
+        let value = value.filter(|value| !value.is_null()).map(|value| from_server(value));
+        pg_sys::SPI_finish();
+        value
+    })
+}
+
+/// Runs `work` with these settings, whatever the caller may set. The abort after an error restores them too.
+pub fn with_settings<T>(settings: &[(&CStr, &str)], work: impl FnOnce() -> T) -> T {
+    use pg_sys::{GucAction::GUC_ACTION_SAVE, GucContext::PGC_SUSET, GucSource::PGC_S_SESSION};
+    let (context, source, action) = (PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE);
+    // SAFETY: this is how the server applies a function's SET clauses.
+    unsafe {
+        let level = pg_sys::NewGUCNestLevel();
+        for (name, value) in settings {
+            let (name, value) = (name.as_ptr(), to_server(value));
+            pg_sys::set_config_option(name, value, context, source, action, true, 0, false);
+        }
+        let result = work();
+        pg_sys::AtEOXact_GUC(true, level);
+        result
+    }
+}
+
+/// # Safety
+///
+/// `text` ends with a NUL.
+pub(super) unsafe fn from_server(text: *const c_char) -> String {
+    // SAFETY: the converted text ends with a NUL too.
+    unsafe {
+        let length = CStr::from_ptr(text).count_bytes();
+        let text = pg_sys::pg_server_to_any(text, length as _, pg_sys::pg_enc::PG_UTF8 as _);
+        CStr::from_ptr(text).to_string_lossy().into_owned()
+    }
+}
