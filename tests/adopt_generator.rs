@@ -354,6 +354,22 @@ fn a_cancel_while_sampling_is_no_refusal_and_gives_the_caller_back() {
 }
 
 #[test]
+fn the_connection_works_as_before_once_it_has_watched_a_generator() {
+    let (_cluster, mut superuser, mut owner) = server();
+    owner.run(&define("old()", "uuid", "hex_id()"));
+    owner.run(
+        "CREATE FUNCTION definer() RETURNS name SECURITY DEFINER RETURN current_user; CREATE TABLE once (n int UNIQUE);
+         CREATE PROCEDURE twice() LANGUAGE plpgsql
+             AS 'BEGIN INSERT INTO once VALUES (1); COMMIT; INSERT INTO once VALUES (1); END'",
+    );
+    superuser.run("CALL ids.adopt_generator('old()')");
+    superuser.expect("SELECT definer()", "owner");
+    assert_eq!(superuser.fails("CALL twice()", "23505").constraint(), Some("once_n_key"));
+    superuser.fails("CREATE UNIQUE INDEX CONCURRENTLY ON once ((n / 0))", "22012");
+    superuser.expect("TABLE once", "1");
+}
+
+#[test]
 fn a_wrapper_is_refused_but_the_generator_inside_is_adopted() {
     let (_cluster, _, mut owner) = server();
     owner.run(&define("uuid_generate_v7()", "uuid", "overlay(hex_id() PLACING '7' FROM 13)"));

@@ -27,6 +27,7 @@ const ADOPT: &str = "CALL ids.adopt_generator('admin.gen()')";
 fn planted_code_gets_no_right_of_a_superuser_or_of_any_owner() {
     let cluster = Cluster::bare("");
     let db = &mut with_planted_overload(&cluster);
+    let in_a_worker = if db.major() < 16 { "force_parallel_mode" } else { "debug_parallel_query" };
     for generator in [
         format!("CREATE FUNCTION admin.gen() {GENERATOR}"),
         format!("CREATE FUNCTION admin.gen() {GENERATOR} SECURITY DEFINER"),
@@ -37,6 +38,11 @@ fn planted_code_gets_no_right_of_a_superuser_or_of_any_owner() {
         format!(
             "CREATE FUNCTION admin.nested() {GENERATOR} SECURITY DEFINER;
              CREATE FUNCTION admin.gen() RETURNS uuid RETURN admin.nested()"
+        ),
+        format!(
+            "ALTER FUNCTION admin.nested() PARALLEL SAFE; SET {in_a_worker} = on;
+             CREATE FUNCTION public.in_a_worker() RETURNS SETOF uuid BEGIN ATOMIC SELECT admin.nested(); END;
+             CREATE FUNCTION admin.gen() RETURNS uuid RETURN (SELECT * FROM public.in_a_worker())"
         ),
     ] {
         db.run(&format!("{generator}; {ADOPT}; DROP FUNCTION admin.gen()"));

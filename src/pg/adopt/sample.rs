@@ -1,7 +1,8 @@
 //! Running a generator to see what it makes, with no right that anyone's code could borrow.
 //!
 //! Others may control what the function's names mean on the caller's search path. So a superuser
-//! runs it as its owner only on a path that leads to no one's code, and else as a role with no rights.
+//! runs it as its owner only on a path of `pg_catalog`, where it reaches what its owner chose to name, as
+//! PostgreSQL's maintenance does. If that fails, or the owner is a superuser, a role with no rights runs it.
 //! Any other caller has the owner's rights, and risks no more than by calling the function.
 
 use std::time::{Duration, Instant};

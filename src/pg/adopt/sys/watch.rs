@@ -77,8 +77,10 @@ fn install() {
     });
     chain!(ExecutorStart_hook(query: *mut pg_sys::QueryDesc, flags: c_int) -> (),
         pg_sys::standard_ExecutorStart(query, flags), {
-        let plan = &*(*query).plannedstmt;
         note(|(_, seen)| {
+            let plan = &mut *(*query).plannedstmt;
+            // A worker would not be watched. Any parallel plan can also run without workers.
+            plan.parallelModeNeeded = false;
             seen.reads |= !plan.relationOids.is_null();
             seen.writes |= plan.commandType != pg_sys::CmdType::CMD_SELECT || plan.hasModifyingCTE;
         });
