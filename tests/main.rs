@@ -18,5 +18,6 @@ mod planner;
 mod portable;
 mod security;
 mod setup;
+mod shadow;
 mod soak;
 mod upgrades;

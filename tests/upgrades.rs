@@ -85,29 +85,31 @@ fn an_owner_can_leave_an_earlier_release_but_not_enter_one() {
     owner.run(UPDATE);
 }
 
-/// The SQL edition of 0.2.0, as the file that users ran and as the script of an extension.
-fn released_sql_edition() -> (String, String) {
-    let file = read("sql/released/0.2.0/bet_uid.sql");
-    let script = file.split("$script$").nth(1).unwrap().to_owned();
-    (file, script)
-}
-
-/// Leaves scripts of the SQL edition beside the native control file, as installing both does.
-fn offer_sql_edition() {
-    static OFFERED: std::sync::Once = std::sync::Once::new();
-    OFFERED.call_once(|| {
-        let extensions = cluster::folder("--sharedir").join("extension");
-        std::fs::write(extensions.join("bet_uid--0.2.0+sql.sql"), released_sql_edition().1)
-            .unwrap();
-        let update = format!("bet_uid--0.2.0+sql--{VERSION}+sql.sql");
-        let built = portable::folder(VERSION).join("extension");
-        std::fs::copy(built.join(&update), extensions.join(&update)).unwrap();
-    });
+/// The owner can make a function of theirs a member, and give it to a role that the snapshot lacks.
+#[test]
+fn an_update_under_an_old_snapshot_leaves_no_native_function_to_an_ordinary_role() {
+    cluster::offer_released();
+    let cluster = Cluster::bare("");
+    let owner = &mut portable::owned_database(&cluster, "owned", "");
+    owner.run(
+        "CREATE EXTENSION bet_uid VERSION 'frozen.0.3.0'; CREATE FUNCTION ulid_v7_time(id uuid) RETURNS timestamptz RETURN now();
+         ALTER EXTENSION bet_uid ADD FUNCTION ulid_v7_time(uuid)",
+    );
+    owner.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
+    cluster
+        .try_connect("dbname=owned")
+        .unwrap()
+        .run("CREATE ROLE late; ALTER FUNCTION ids.ulid_v7_time OWNER TO late");
+    owner.run(&format!("{UPDATE}; COMMIT"));
+    owner.expect(
+        "SELECT DISTINCT proowner::regrole FROM pg_proc WHERE pronamespace = 'ids'::regnamespace",
+        "postgres",
+    );
 }
 
 #[test]
 fn a_script_of_the_sql_edition_never_runs_as_a_superuser() {
-    offer_sql_edition();
+    portable::offer();
     let cluster = Cluster::bare("");
     let owner = &mut portable::owned_database(&cluster, "owned", "");
     owner.expect(
@@ -120,10 +122,10 @@ fn a_script_of_the_sql_edition_never_runs_as_a_superuser() {
 }
 
 #[test]
-fn the_sql_edition_of_0_2_0_updates_and_then_becomes_native() {
-    offer_sql_edition();
+fn each_release_of_the_sql_edition_updates_under_writes_and_then_becomes_native() {
+    portable::offer();
     let cluster = Cluster::bare("");
-    let current = portable::script("bet_uid.sql");
+    let [current, to_native] = ["bet_uid.sql", "to_native.sql"].map(portable::script);
     let definitions = "SELECT pg_get_functiondef(oid), obj_description(oid, 'pg_proc') FROM pg_proc
                        WHERE pronamespace = 'ids'::regnamespace ORDER BY 1";
     let model = &mut portable::owned_database(&cluster, "model", "");
@@ -131,24 +133,70 @@ fn the_sql_edition_of_0_2_0_updates_and_then_becomes_native() {
     let native = &mut cluster.create_database("native", "");
     native.run(IN_IDS);
 
-    let as_extension = "CREATE EXTENSION bet_uid VERSION '0.2.0+sql'".into();
-    for (name, install, update) in [
-        ("plain", released_sql_edition().0, current),
-        ("files", as_extension, format!("{UPDATE} TO '{VERSION}+sql'")),
-    ] {
-        let owner = &mut portable::owned_database(&cluster, name, "");
-        let superuser = &mut cluster.try_connect(&format!("dbname={name}")).unwrap();
-        owner.run(&install);
+    let mut pasts = Vec::new();
+    for (release, file) in portable::released() {
+        let create = format!("CREATE EXTENSION bet_uid VERSION '{release}+sql'");
+        pasts.extend([(file, current.clone()), (create, format!("{UPDATE} TO '{VERSION}+sql'"))]);
+    }
+    assert!(pasts.len() >= 4);
+    for (n, (install, update)) in pasts.iter().enumerate() {
+        let owner = &mut portable::owned_database(&cluster, &format!("old{n}"), "");
+        let database = format!("dbname=old{n}");
+        let superuser = &mut cluster.try_connect(&database).unwrap();
+        owner.run(install);
         let digest = ledger::create(superuser);
+        superuser.run(
+            "CREATE TABLE ids.busy (LIKE public.bets INCLUDING ALL, ulid text DEFAULT ids.gen_ulid_text());
+             CREATE INDEX ON ids.busy (ids.ulid_time(ulid))",
+        );
         let routines = owner.run(PUBLIC_ROUTINES);
-        owner.run(&update);
+        superuser.fails(&to_native, "55000");
+        let insert = ["INSERT INTO ids.busy DEFAULT VALUES"; 2];
+        let writers = writers::during_in(&cluster, &database, &insert, || drop(owner.run(update)));
+        superuser.expect("SELECT count(*) FROM ids.busy", &writers::total(&writers).to_string());
         assert!(owner.run(PUBLIC_ROUTINES).starts_with(&routines));
         owner.expect(definitions, &expected);
         ledger::check_readable(superuser, &digest);
 
-        superuser.run(&portable::script("to_native.sql"));
+        superuser.run(&to_native);
         ledger::assert_same_catalog(superuser, native);
         ledger::check(superuser, &digest);
+    }
+}
+
+#[test]
+fn an_earlier_release_is_dumped_as_it_is_but_must_be_updated_for_pg_upgrade() {
+    let mut old = Cluster::bare("");
+    let mut pasts = Vec::new();
+    for (n, version) in cluster::offer_released().iter().enumerate() {
+        let db = &mut old.create_database(&format!("old{n}"), "");
+        db.run(&format!("{IN_IDS} VERSION '{version}'"));
+        let digest = ledger::create(db);
+        let restored = &mut old.create_database("restored", "");
+        run(old.command("pg_dump").args(["-Fc", "-f", "dump", &format!("old{n}")]));
+        run(old.command("pg_restore").args(["-e", "-d", "restored", "dump"]));
+        ledger::check(restored, &digest);
+        old.connect().run("DROP DATABASE restored WITH (FORCE)");
+        pasts.push((format!("dbname=old{n}"), digest));
+    }
+    let upgrade = |old: &mut Cluster| {
+        old.stop("fast");
+        let new = Cluster::empty(cluster::bin()).initdb();
+        let mut upgrade = new.command("pg_upgrade");
+        upgrade.arg("-b").arg(cluster::bin()).arg("-d").arg(old.dir().join("data"));
+        let output =
+            upgrade.arg("-B").arg(cluster::bin()).arg("-D").arg(new.dir().join("data")).output();
+        output.unwrap().status.success().then_some(new)
+    };
+    assert!(upgrade(&mut old).is_none());
+
+    let mut old = old.start(&[]);
+    for (database, _) in &pasts {
+        old.try_connect(database).unwrap().run(UPDATE);
+    }
+    let new = upgrade(&mut old).unwrap().start(&[]);
+    for (database, digest) in &pasts {
+        ledger::check(&mut new.try_connect(database).unwrap(), digest);
     }
 }
 

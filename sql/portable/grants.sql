@@ -4,7 +4,7 @@ DO $$
 DECLARE
     parser CONSTANT pg_catalog.oid := '_bet_uid_scan(text, text, boolean, boolean)'::pg_catalog.regprocedure;
     path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
-    missing record;
+    missing pg_catalog.record;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     FOR missing IN

@@ -11,15 +11,20 @@ DECLARE
     home_name pg_catalog.name := pg_catalog.current_schema();
     home pg_catalog.regnamespace;
     extension pg_catalog.oid;
+    -- The objects of an earlier install, which are all that we may replace.
     members pg_catalog.oid[];
-    -- The version of the SQL edition, if the schema has it outside an extension, and its signatures.
+    -- The version of the SQL edition, if the schema has it outside an extension.
     sql_edition pg_catalog.text;
-    installed pg_catalog.text[];
     obsolete pg_catalog.oid[];
+    declared pg_catalog.oid[];
     handover pg_catalog.text;
     dependents pg_catalog.text;
     signatures CONSTANT pg_catalog.text[] := ARRAY[
 @SIGNATURES@
+    ];
+    -- The calls that leave out an argument with a default.
+    shortened CONSTANT pg_catalog.text[] := ARRAY[
+@SHORTENED@
     ];
     declarations pg_catalog.text := $declarations$
 @DECLARATIONS@
@@ -46,27 +51,33 @@ BEGIN
                      WHERE (refclassid, refobjid, deptype) = ('pg_extension'::regclass, extension, 'e'));
     sql_edition := (SELECT substring(pg_get_function_sqlbody(oid) FROM '[0-9]+[.][0-9]+[.][0-9]+') FROM pg_proc
                     WHERE (pronamespace, proname, pronargs) = (home, '_bet_uid_sql_edition', 0) AND oid <> ALL (members));
-    installed := CASE sql_edition
+    IF NOT as_extension THEN
+        -- Nothing records the members then, and anyone can give an object one of our names.
+        members := ARRAY(
+            SELECT oid FROM (
+                SELECT oid, proowner FROM pg_proc, unnest(CASE sql_edition
 @RELEASED@
-        WHEN '@VERSION@' THEN signatures ELSE '{}' END;
+                    WHEN '@VERSION@' THEN signatures END) signature
+                WHERE oid = to_regprocedure(concat(home, '.', signature))
+                UNION ALL SELECT oid, typowner FROM pg_type
+                WHERE typnamespace = home AND typname IN ('bet_uid', 'service_uid') AND sql_edition IS NOT NULL
+            ) named (oid, owner) WHERE pg_get_userbyid(owner) = current_user);
+    END IF;
 @GUARD@
     obsolete := ARRAY(
         SELECT oid FROM pg_proc WHERE pronamespace = home AND proname ^@ '_bet_uid_' AND oid = ANY (members)
-        UNION SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature
-        WHERE signature ^@ '_bet_uid_'
         EXCEPT SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(signatures) signature);
     dependents := (
         SELECT string_agg(concat(pg_describe_object(classid, objid, objsubid), ' uses ', refobjid::regprocedure), ', ')
-        FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (obsolete) AND objid NOT IN (
-            SELECT oid FROM pg_proc WHERE oid = ANY (members || obsolete)
-                OR oid IN (SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature)));
+        FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (obsolete)
+            AND objid NOT IN (SELECT oid FROM pg_proc WHERE oid = ANY (members)));
     IF dependents IS NOT NULL THEN
         PERFORM set_config('bet_uid_script.refusal', ARRAY[
             '2BP01', 'an internal function that this update removes is in use',
             concat('Drop or change what uses it, and update again: ', dependents, '.')]::text, true);
         RETURN;
     END IF;
-    IF members = '{}' AND sql_edition IS NULL THEN
+    IF members = '{}' THEN
         declarations := declarations || $domains$
 @DOMAINS@
 $domains$;
@@ -79,19 +90,20 @@ $domains$;
     PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
     EXECUTE declarations;
 
-    -- Before 14.5, OR REPLACE takes in a function that the guard could not see yet, and leaves it its maker's.
+    -- OR REPLACE may have taken in a function that the guard could not see yet, and left it its maker's.
+    -- An old snapshot misses new rows, but not those that we wrote. So from here on we rely on no others.
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
-    IF EXISTS (SELECT FROM pg_depend JOIN pg_proc ON (classid, objid) = (pg_proc.tableoid, oid)
-               WHERE (refobjid, deptype) = (extension, 'e') AND oid <> ALL (members)
+    declared := ARRAY(SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(signatures) signature);
+    IF EXISTS (SELECT FROM pg_proc WHERE oid = ANY (declared) AND oid <> ALL (members)
                    AND pg_get_userbyid(proowner) <> current_user) THEN
         RAISE duplicate_function USING MESSAGE = 'another session has just created a function that is in the way';
     END IF;
     -- OR REPLACE keeps a routine's owner, who could replace it again. The extension's owner can have made
     -- a function of theirs a member. Only C code changes hands, so nothing that they wrote gains a right.
     handover := concat((
-        SELECT string_agg(concat('ALTER ROUTINE ', p.oid::regprocedure, ' OWNER TO CURRENT_USER'), ';')
-        FROM unnest(signatures) signature JOIN pg_proc p ON p.oid = to_regprocedure(concat(home, '.', signature))
-        JOIN pg_roles r ON r.oid = proowner WHERE probin IS NOT NULL AND NOT prosecdef AND NOT rolsuper));
+        SELECT string_agg(concat('ALTER ROUTINE ', oid::regprocedure, ' OWNER TO CURRENT_USER'), ';')
+        FROM pg_proc WHERE oid = ANY (declared) AND probin IS NOT NULL
+            AND proowner NOT IN (SELECT oid FROM pg_roles WHERE rolsuper)));
     PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
     EXECUTE handover;
 END

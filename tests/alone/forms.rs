@@ -189,3 +189,26 @@ fn each_form_becomes_native_in_place_and_through_a_dump() {
         }
     }
 }
+
+#[test]
+fn the_form_for_pg_tle_calls_no_code_of_a_hostile_owner() {
+    let (host, (cluster, forms)) = (Host::new(), server());
+    if !forms.contains(&Form::Tle) {
+        return;
+    }
+    host.offer(Form::Tle, VERSION);
+    let server = Shadowed::new(cluster);
+    let [this, later] = [VERSION, portable::LATER]
+        .map(|it| fs::read_to_string(portable::folder(it).join("bet_uid_tle.sql")).unwrap());
+    let superuser = &mut server.database("");
+    for step in [
+        "CREATE EXTENSION pg_tle",
+        &this,
+        "CREATE EXTENSION bet_uid",
+        &later,
+        "ALTER EXTENSION bet_uid UPDATE",
+    ] {
+        superuser.run(step);
+        assert_eq!(server.catches(), 0, "{step:.200}");
+    }
+}

@@ -89,3 +89,41 @@ fn it_updates_itself_under_writes_and_replaces_nothing_else() {
     db.fails(&format!("SET search_path = ''; {later}"), "3F000");
     ledger::check(db, &digest);
 }
+
+#[test]
+fn it_takes_over_only_what_its_role_owns() {
+    let cluster = Cluster::bare("");
+    let owner = &mut portable::owned_database(&cluster, "owned", "");
+    let superuser = &mut cluster.try_connect("dbname=owned").unwrap();
+    superuser.run("SET search_path = ids");
+    let script = portable::script("bet_uid.sql");
+    let mut releases = portable::released();
+    releases.push((VERSION.into(), script.clone()));
+    for (release, file) in &releases {
+        let marker =
+            format!("CREATE FUNCTION _bet_uid_sql_edition() RETURNS text RETURN '{release}'");
+        // What the superuser has installed, and what the schema's owner then does.
+        for (installed, planted, sqlstate) in [
+            ("", &format!("CREATE DOMAIN bet_uid AS text; {marker}")[..], "42723"),
+            ("", file, "42723"),
+            (file, "DROP DOMAIN service_uid; CREATE DOMAIN service_uid AS text", "42710"),
+            (
+                file,
+                "DROP FUNCTION ulid_from_ksuid; CREATE FUNCTION ulid_from_ksuid(id text) RETURNS text RETURN ''",
+                "42723",
+            ),
+        ] {
+            owner.run("DROP SCHEMA ids CASCADE; CREATE SCHEMA ids");
+            superuser.run(installed);
+            owner.run(planted);
+            let error = superuser.fails(&script, sqlstate);
+            assert!(error.hint().unwrap().starts_with("It belongs to role owner."), "{error}");
+        }
+    }
+
+    // The guard cannot see this function.
+    owner.run("DROP SCHEMA ids CASCADE; CREATE SCHEMA ids");
+    superuser.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
+    owner.run("CREATE FUNCTION gen_ulid() RETURNS uuid RETURN NULL::uuid");
+    superuser.fails(&script, "42723");
+}

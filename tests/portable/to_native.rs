@@ -77,18 +77,17 @@ fn a_definition_that_is_not_ours_is_refused_and_never_runs() {
 }
 
 #[test]
-fn it_takes_each_release_with_any_line_ends_and_under_any_settings() {
+fn it_works_with_any_line_ends_and_under_any_settings() {
     let cluster = Cluster::bare("");
     let fresh = &mut cluster.create_database("fresh", "");
     fresh.run("CREATE SCHEMA ids; CREATE EXTENSION bet_uid SCHEMA ids");
-    let (old, current) = (read("sql/released/0.2.0/bet_uid.sql"), portable::script("bet_uid.sql"));
-    let convert = portable::script("to_native.sql");
+    let [current, convert] = ["bet_uid.sql", "to_native.sql"].map(portable::script);
     let crlf = |script: &str| script.replace('\n', "\r\n");
     // PostgreSQL 19 no longer lets it be off.
     let strings = if cluster::major() < 19 { "off" } else { "on" };
     for (name, install, convert, setting, value) in [
-        ("old", old.clone(), convert.clone(), "plpgsql.extra_errors", "all"),
-        ("old_crlf", crlf(&old), convert.clone(), "standard_conforming_strings", strings),
+        ("strict", current.clone(), convert.clone(), "plpgsql.extra_errors", "all"),
+        ("escapes", current.clone(), convert.clone(), "standard_conforming_strings", strings),
         ("crlf", crlf(&current), convert.clone(), "quote_all_identifiers", "on"),
         ("converter_crlf", current, crlf(&convert), "client_min_messages", "log"),
     ] {
@@ -115,4 +114,32 @@ fn a_constraint_that_only_reads_like_ours_is_refused() {
     );
     let error = superuser.fails(&portable::script("to_native.sql"), "55000");
     assert!(error.message().starts_with("domain ids.bet_uid "), "{error}");
+}
+
+const CONSTRAIN: &str = "ALTER DOMAIN bet_uid ADD CONSTRAINT more CHECK (true) NOT VALID";
+const WAITS: &str = "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)";
+
+#[test]
+fn a_constraint_that_is_not_yet_committed_is_waited_for_and_refused() {
+    let (cluster, mut owner, mut superuser) = installed();
+    let convert = portable::script("to_native.sql");
+    owner.run(&format!("BEGIN; {CONSTRAIN}"));
+    std::thread::scope(|scope| {
+        let (mut owner, watcher) = (owner, &mut cluster.connect());
+        let converting = scope.spawn(|| superuser.fails(&convert, "55000"));
+        wait_until("it waits", || converting.is_finished() || watcher.run(WAITS) == "t");
+        owner.run("COMMIT");
+    });
+}
+
+#[test]
+fn no_constraint_gets_in_before_it_commits() {
+    let (cluster, mut owner, mut superuser) = installed();
+    superuser.run(&format!("BEGIN; {}", portable::script("to_native.sql")));
+    std::thread::scope(|scope| {
+        let (mut superuser, watcher) = (superuser, &mut cluster.connect());
+        let adding = scope.spawn(|| owner.fails(CONSTRAIN, "42501"));
+        wait_until("it waits", || adding.is_finished() || watcher.run(WAITS) == "t");
+        superuser.run("COMMIT");
+    });
 }

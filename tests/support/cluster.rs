@@ -69,6 +69,7 @@ pub fn offer_released() -> Vec<String> {
                 versions.push(name.to_owned());
             }
         }
+        versions.sort();
         versions
     };
     OFFERED.get_or_init(offer).clone()

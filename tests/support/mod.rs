@@ -5,6 +5,7 @@ mod dice;
 pub mod ledger;
 pub mod page;
 pub mod portable;
+mod shadowed;
 mod tools;
 pub mod writers;
 
@@ -12,6 +13,7 @@ pub use cluster::{Cluster, run, wait_until};
 pub use db::Db;
 pub use dice::Dice;
 pub use page::Page;
+pub use shadowed::Shadowed;
 pub use tools::{find_tool, missing, scratch, shell, skip, unpacked_tool};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

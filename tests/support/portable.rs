@@ -1,10 +1,11 @@
 //! The files of the SQL edition.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
-use super::{Cluster, Db, VERSION, run};
+use super::{Cluster, Db, VERSION, cluster, read, run};
 
 pub const LATER: &str = "99.0.0";
 
@@ -22,7 +23,44 @@ pub fn folder(version: &str) -> PathBuf {
 }
 
 pub fn script(name: &str) -> String {
-    std::fs::read_to_string(folder(VERSION).join(name)).unwrap()
+    fs::read_to_string(folder(VERSION).join(name)).unwrap()
+}
+
+/// Each earlier release of this edition, and its `bet_uid.sql`.
+pub fn released() -> Vec<(String, String)> {
+    let files = cluster::offer_released()
+        .into_iter()
+        .map(|it| (format!("sql/released/{it}/bet_uid.sql"), it));
+    files
+        .filter(|(file, _)| fs::exists(file).unwrap())
+        .map(|(file, it)| (it, read(&file)))
+        .collect()
+}
+
+/// Leaves the files of every release beside the native control file, as installing both editions does.
+pub fn offer() {
+    static OFFERED: Once = Once::new();
+    OFFERED.call_once(|| {
+        let extensions = cluster::folder("--sharedir").join("extension");
+        for file in fs::read_dir(folder(VERSION).join("extension")).unwrap().map(Result::unwrap) {
+            if file.file_name() != "bet_uid.control" {
+                fs::copy(file.path(), extensions.join(file.file_name())).unwrap();
+            }
+        }
+        for (release, file) in released() {
+            let script = file.split("$script$").nth(1).unwrap();
+            let script = script.replace(
+                "as_extension CONSTANT boolean := false",
+                "as_extension CONSTANT boolean := true",
+            );
+            fs::write(extensions.join(format!("bet_uid--{release}+sql.sql")), script).unwrap();
+            fs::write(
+                extensions.join(format!("bet_uid--{release}+sql.control")),
+                "superuser = false",
+            )
+            .unwrap();
+        }
+    });
 }
 
 /// A new database and its schema `ids`, which belong to `owner`, who is no superuser.

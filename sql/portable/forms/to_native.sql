@@ -1,4 +1,4 @@
--- Turns the SQL edition of bet_uid, in any form and of any version up to @VERSION@, into the native extension.
+-- Turns the SQL edition of bet_uid @VERSION@, in any form, into the native extension.
 -- Install the native files first, and run this as a superuser. Every function and domain keeps its
 -- OID, so no table or index changes. It is one statement, so it does all of that or nothing.
 --
@@ -13,12 +13,13 @@ DECLARE
     callers pg_catalog.jsonb;
     home pg_catalog.regnamespace;
     home_name pg_catalog.name;
-    edition pg_catalog.text;
     model pg_catalog.text;
     aside pg_catalog.text;
     objects pg_catalog.jsonb;
-    it record;
+    it pg_catalog.record;
     tables pg_catalog.text;
+    domains pg_catalog.oid[];
+    constraints pg_catalog.oid[];
     grants pg_catalog.aclitem[];
     replacements pg_catalog.text := '';
 BEGIN
@@ -35,8 +36,8 @@ BEGIN
     ELSIF NOT EXISTS (SELECT FROM pg_available_extensions WHERE (name, default_version) = ('bet_uid', '@VERSION@')) THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = 'the native files of bet_uid @VERSION@ are not installed';
     END IF;
-    SELECT n.oid, substring(body FROM '[0-9]+[.][0-9]+[.][0-9]+') INTO home, edition FROM (
-        SELECT pronamespace, pg_get_function_sqlbody(oid) AS body, count(*) OVER () AS editions
+    SELECT n.oid INTO home FROM (
+        SELECT pronamespace, count(*) OVER () AS editions
         FROM pg_proc WHERE (proname, pronargs) = ('_bet_uid_sql_edition', 0)
     ) found JOIN pg_namespace n ON n.oid = pronamespace WHERE editions = 1 OR nspname = first_schema;
     IF home IS NULL OR EXISTS (SELECT FROM pg_extension WHERE extname = 'bet_uid' AND extnamespace <> home) THEN
@@ -50,17 +51,14 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING MESSAGE = 'another session has just renamed the schema';
     END IF;
 
-    -- Our own copy of that version says which objects there are, and what each must look like. The
-    -- earlier versions have two characters that migration tools rewrite, so those are spelt out here.
+    -- A copy of our own says which objects there are, and what each must look like.
     model := 'bet_uid_' || md5(gen_random_uuid()::text);
     aside := model || '_aside';
     EXECUTE concat('CREATE SCHEMA ', model, '; CREATE SCHEMA ', aside);
     PERFORM set_config('search_path', model || ', pg_temp', true);
-    EXECUTE replace(replace(CASE edition
-@RELEASED@
-    ELSE $script$
+    EXECUTE $script$
 @SCRIPT@
-$script$ END, '<percent>', chr(37)), '<question>', chr(63));
+$script$;
     PERFORM set_config('search_path', 'pg_catalog, pg_temp', true);
     SELECT jsonb_agg(o ORDER BY o.kind) INTO objects FROM (
         SELECT 'FUNCTION' AS kind, oid AS pattern, name, to_regprocedure(home || name)::oid AS theirs
@@ -78,6 +76,8 @@ $script$ END, '<percent>', chr(37)), '<question>', chr(63));
                   UNION ALL SELECT typowner, typacl FROM pg_type WHERE oid = it.theirs AND it.kind = 'DOMAIN') o (owner, acl)
             WHERE owner IN (SELECT grantee FROM aclexplode(acl))));
     END LOOP;
+    domains := ARRAY(SELECT theirs FROM jsonb_to_recordset(objects) AS o (kind text, theirs oid) WHERE kind = 'DOMAIN');
+    constraints := ARRAY(SELECT oid FROM pg_constraint WHERE contypid = ANY (domains));
     FOR it IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, pattern oid, name text, target text, theirs oid) LOOP
         IF it.theirs IS NULL OR (
             -- Either file may have been saved with CRLF line ends.
@@ -95,7 +95,7 @@ $script$ END, '<percent>', chr(37)), '<question>', chr(63));
         ) THEN
             RAISE object_not_in_prerequisite_state USING
                 MESSAGE = concat(lower(it.kind), ' ', home, it.name, ' is missing, or is not as bet_uid made it'),
-                HINT = 'Nothing has changed. Undo any change to it, or update the SQL edition to @VERSION@ first.';
+                HINT = 'Nothing has changed. Update the SQL edition to @VERSION@ first, or undo any change to that object.';
         END IF;
         IF EXISTS (SELECT FROM pg_depend WHERE (objid, deptype) = (it.theirs, 'e')) THEN
             EXECUTE 'ALTER EXTENSION bet_uid DROP ' || it.target;
@@ -123,6 +123,24 @@ $script$ END, '<percent>', chr(37)), '<question>', chr(63));
     EXECUTE (SELECT concat('CREATE PROCEDURE ', aside, '._bet_uid_lock_tables(text) LANGUAGE c AS ', quote_literal(probin))
              FROM pg_proc WHERE (pronamespace, proname) = (home, 'adopt_generator') AND probin IS NOT NULL);
     EXECUTE concat('CALL ', aside, '._bet_uid_lock_tables(', quote_nullable(tables), ')');
+
+    -- Until we commit, the former owner can add a constraint to a domain, for that locks no object.
+    -- This lock makes ALTER DOMAIN wait before it checks the owner. Building a unique index waits for
+    -- every row that is not yet committed, and the rollback gives that index back at once. If a writer
+    -- deadlocks with us here, we notice first, and so are the one to fail.
+    callers := callers || jsonb_build_object('deadlock_timeout', current_setting('deadlock_timeout'));
+    SET LOCAL deadlock_timeout = '10ms';
+    LOCK pg_type IN SHARE MODE;
+    BEGIN
+        REINDEX INDEX pg_constraint_oid_index;
+        RAISE 'roll back';
+    EXCEPTION WHEN raise_exception THEN
+        NULL;
+    END;
+    IF EXISTS (SELECT FROM pg_constraint WHERE contypid = ANY (domains) AND oid <> ALL (constraints)) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'another session has just added a constraint to a domain of bet_uid', HINT = 'Nothing has changed.';
+    END IF;
 
     FOR it IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, name text, target text, theirs oid) LOOP
         IF it.kind = 'FUNCTION' THEN

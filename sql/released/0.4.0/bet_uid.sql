@@ -33,11 +33,12 @@ DECLARE
     home_name pg_catalog.name := pg_catalog.current_schema();
     home pg_catalog.regnamespace;
     extension pg_catalog.oid;
+    -- The objects of an earlier install, which are all that we may replace.
     members pg_catalog.oid[];
-    -- The version of the SQL edition, if the schema has it outside an extension, and its signatures.
+    -- The version of the SQL edition, if the schema has it outside an extension.
     sql_edition pg_catalog.text;
-    installed pg_catalog.text[];
     obsolete pg_catalog.oid[];
+    declared pg_catalog.oid[];
     handover pg_catalog.text;
     dependents pg_catalog.text;
     signatures CONSTANT pg_catalog.text[] := ARRAY[
@@ -68,8 +69,6 @@ DECLARE
         'is_service_uid(text)',
         'is_ulid(text)',
         'is_ulid_key(text, text, boolean)',
-        'is_ulid_key(text, text)',
-        'is_ulid_key(text)',
         'bet_uid_normalize(text)',
         'bet_uid_inspect(text)',
         '_bet_uid_length_ok(text)',
@@ -92,7 +91,6 @@ DECLARE
         'ulid_from_uuid(uuid)',
         'ulid_from_ksuid(text)',
         'ulid_from_snowflake(bigint, timestamptz, int)',
-        'ulid_from_snowflake(bigint, timestamptz)',
         'ulid_min(timestamptz)',
         'ulid_max(timestamptz)',
         'bet_uid_min(text, timestamptz)',
@@ -110,6 +108,12 @@ DECLARE
         '_bet_uid_decode(text)',
         '_bet_uid_time(text)',
         '_bet_uid_make(text, uuid)'
+    ];
+    -- The calls that leave out an argument with a default.
+    shortened CONSTANT pg_catalog.text[] := ARRAY[
+        'is_ulid_key(text, text)',
+        'is_ulid_key(text)',
+        'ulid_from_snowflake(bigint, timestamptz)'
     ];
     declarations pg_catalog.text := $declarations$
 -- The SQL edition must work under any search path. A RETURN body is bound when it is created, so
@@ -680,7 +684,7 @@ DO $$
 DECLARE
     parser CONSTANT pg_catalog.oid := '_bet_uid_scan(text, text, boolean, boolean)'::pg_catalog.regprocedure;
     path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
-    missing record;
+    missing pg_catalog.record;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     FOR missing IN
@@ -786,7 +790,11 @@ BEGIN
                      WHERE (refclassid, refobjid, deptype) = ('pg_extension'::regclass, extension, 'e'));
     sql_edition := (SELECT substring(pg_get_function_sqlbody(oid) FROM '[0-9]+[.][0-9]+[.][0-9]+') FROM pg_proc
                     WHERE (pronamespace, proname, pronargs) = (home, '_bet_uid_sql_edition', 0) AND oid <> ALL (members));
-    installed := CASE sql_edition
+    IF NOT as_extension THEN
+        -- Nothing records the members then, and anyone can give an object one of our names.
+        members := ARRAY(
+            SELECT oid FROM (
+                SELECT oid, proowner FROM pg_proc, unnest(CASE sql_edition
         WHEN '0.2.0' THEN ARRAY[
         '_bet_uid_sql_edition()',
         '_bet_uid_raise(text, text)',
@@ -828,7 +836,6 @@ BEGIN
         'ulid_from_uuid(uuid)',
         'ulid_from_ksuid(text)',
         'ulid_from_snowflake(bigint, timestamptz, int)',
-        'ulid_from_snowflake(bigint, timestamptz)',
         'ulid_min(timestamptz)',
         'ulid_max(timestamptz)',
         'bet_uid_min(text, timestamptz)',
@@ -887,7 +894,6 @@ BEGIN
         'ulid_from_uuid(uuid)',
         'ulid_from_ksuid(text)',
         'ulid_from_snowflake(bigint, timestamptz, int)',
-        'ulid_from_snowflake(bigint, timestamptz)',
         'ulid_min(timestamptz)',
         'ulid_max(timestamptz)',
         'bet_uid_min(text, timestamptz)',
@@ -905,13 +911,18 @@ BEGIN
         '_bet_uid_decode(text)',
         '_bet_uid_time(text)',
         '_bet_uid_make(text, uuid)']
-        WHEN '0.4.0' THEN signatures ELSE '{}' END;
+                    WHEN '0.4.0' THEN signatures END) signature
+                WHERE oid = to_regprocedure(concat(home, '.', signature))
+                UNION ALL SELECT oid, typowner FROM pg_type
+                WHERE typnamespace = home AND typname IN ('bet_uid', 'service_uid') AND sql_edition IS NOT NULL
+            ) named (oid, owner) WHERE pg_get_userbyid(owner) = current_user);
+    END IF;
     -- Refuses, with a remedy, any object that would collide with one of ours.
     DECLARE
-        obstacle record;
-        spare text;
-        steps text;
-        remedy text;
+        obstacle pg_catalog.record;
+        spare pg_catalog.text;
+        steps pg_catalog.text;
+        remedy pg_catalog.text;
     BEGIN
         PERFORM set_config('bet_uid_script.refusal', '{}', true);
         IF sql_edition IS NOT NULL AND as_extension THEN
@@ -922,10 +933,9 @@ BEGIN
 
         WITH wanted AS (
             SELECT part[1] AS name, string_to_array(part[2], ',')::regtype[]::oid[] AS types
-            FROM unnest(signatures) signature, regexp_match(signature, '(.*)[(](.*)[)]') AS part
-            WHERE signature <> ALL (installed)
+            FROM unnest(signatures || shortened) signature, regexp_match(signature, '(.*)[(](.*)[)]') AS part
         ), named AS (
-            SELECT wanted.*, p.oid, pronargs, pronargdefaults, prorettype,
+            SELECT wanted.*, p.oid, proowner, prorettype,
                    pronargs = 0 AND (prokind, proretset, provolatile) = ('f', false, 'v') AND EXISTS (
                        SELECT FROM pg_type t WHERE t.oid = prorettype AND (typcategory = 'S' OR typoutput = 'uuid_out'::regproc)
                    ) AS is_generator
@@ -934,15 +944,15 @@ BEGIN
                 AND pronargs - pronargdefaults <= cardinality(types)
         )
         -- An overload with defaults is in the way too, because it makes calls ambiguous.
-        SELECT 'ROUTINE' AS kind, oid::regprocedure::text AS identity, name, '42723' AS code, prorettype,
+        SELECT 'ROUTINE' AS kind, (pg_identify_object('pg_proc'::regclass, oid, 0)).identity, name, '42723' AS code,
+               proowner AS owner, prorettype,
                is_generator AND name ~ '^gen_ulid' AND NOT EXISTS (
                    SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, oid, 'e')) AS adoptable
         INTO obstacle FROM named
         WHERE (name, types) NOT IN (SELECT name, types FROM named WHERE oid = ANY (members))
         UNION ALL
-        SELECT 'TYPE', oid::regtype::text, typname, '42710', NULL, false FROM pg_type
+        SELECT 'TYPE', oid::regtype::text, typname, '42710', typowner, NULL, false FROM pg_type
         WHERE typnamespace = home AND typname IN ('bet_uid', 'service_uid') AND oid <> ALL (members)
-            AND sql_edition IS NULL
         ORDER BY adoptable, identity LIMIT 1;
 
         IF FOUND THEN
@@ -955,7 +965,10 @@ BEGIN
                 ERRCODE = obstacle.code,
                 MESSAGE = concat(CASE obstacle.kind WHEN 'TYPE' THEN 'type ' ELSE 'function ' END, obstacle.identity, ' already exists'),
                 HINT = CASE
-                    WHEN members <> '{}' OR sql_edition IS NOT NULL THEN concat(
+                    WHEN sql_edition IS NOT NULL AND pg_get_userbyid(obstacle.owner) <> current_user THEN concat(
+                        'It belongs to role ', obstacle.owner::regrole, '. Only the owner of the SQL edition can update it. ',
+                        'To install a second one, give that a schema of its own: ', steps)
+                    WHEN members <> '{}' THEN concat(
                         'Rename it, change the code that calls it by name, and update again: ',
                         'ALTER ', obstacle.kind, ' ', obstacle.identity, ' RENAME TO ', obstacle.name, '_old;')
                     WHEN NOT obstacle.adoptable OR EXISTS (
@@ -967,8 +980,8 @@ BEGIN
                         'CREATE EXTENSION bet_uid SCHEMA ', home, '; ',
                         'CALL ', home, '.adopt_gen_ulid(', quote_literal(concat(home, '.gen_ulid_old()')),
                         '::pg_catalog.regprocedure); COMMIT;')
-                    ELSE concat('Give bet_uid a schema of its own, and make your function native: ', steps,
-                                ' CALL ', spare, '.adopt_generator(', quote_literal(obstacle.identity), '::pg_catalog.regprocedure);')
+                    ELSE concat('Give bet_uid a schema of its own, and make your function native: BEGIN; ', steps, ' CALL ', spare,
+                                '.adopt_generator(', quote_literal(obstacle.identity), '::pg_catalog.regprocedure); COMMIT;')
                 END;
         END IF;
     EXCEPTION WHEN duplicate_object OR duplicate_function THEN
@@ -979,21 +992,18 @@ BEGIN
     END;
     obsolete := ARRAY(
         SELECT oid FROM pg_proc WHERE pronamespace = home AND proname ^@ '_bet_uid_' AND oid = ANY (members)
-        UNION SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature
-        WHERE signature ^@ '_bet_uid_'
         EXCEPT SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(signatures) signature);
     dependents := (
         SELECT string_agg(concat(pg_describe_object(classid, objid, objsubid), ' uses ', refobjid::regprocedure), ', ')
-        FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (obsolete) AND objid NOT IN (
-            SELECT oid FROM pg_proc WHERE oid = ANY (members || obsolete)
-                OR oid IN (SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(installed) signature)));
+        FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (obsolete)
+            AND objid NOT IN (SELECT oid FROM pg_proc WHERE oid = ANY (members)));
     IF dependents IS NOT NULL THEN
         PERFORM set_config('bet_uid_script.refusal', ARRAY[
             '2BP01', 'an internal function that this update removes is in use',
             concat('Drop or change what uses it, and update again: ', dependents, '.')]::text, true);
         RETURN;
     END IF;
-    IF members = '{}' AND sql_edition IS NULL THEN
+    IF members = '{}' THEN
         declarations := declarations || $domains$
 -- A bad value breaks exactly one constraint, whose name tells the cause. A check that raised its
 -- own error could say more, but would break pg_input_is_valid() and COPY's ON_ERROR.
@@ -1031,19 +1041,20 @@ $domains$;
     PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
     EXECUTE declarations;
 
-    -- Before 14.5, OR REPLACE takes in a function that the guard could not see yet, and leaves it its maker's.
+    -- OR REPLACE may have taken in a function that the guard could not see yet, and left it its maker's.
+    -- An old snapshot misses new rows, but not those that we wrote. So from here on we rely on no others.
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
-    IF EXISTS (SELECT FROM pg_depend JOIN pg_proc ON (classid, objid) = (pg_proc.tableoid, oid)
-               WHERE (refobjid, deptype) = (extension, 'e') AND oid <> ALL (members)
+    declared := ARRAY(SELECT to_regprocedure(concat(home, '.', signature)) FROM unnest(signatures) signature);
+    IF EXISTS (SELECT FROM pg_proc WHERE oid = ANY (declared) AND oid <> ALL (members)
                    AND pg_get_userbyid(proowner) <> current_user) THEN
         RAISE duplicate_function USING MESSAGE = 'another session has just created a function that is in the way';
     END IF;
     -- OR REPLACE keeps a routine's owner, who could replace it again. The extension's owner can have made
     -- a function of theirs a member. Only C code changes hands, so nothing that they wrote gains a right.
     handover := concat((
-        SELECT string_agg(concat('ALTER ROUTINE ', p.oid::regprocedure, ' OWNER TO CURRENT_USER'), ';')
-        FROM unnest(signatures) signature JOIN pg_proc p ON p.oid = to_regprocedure(concat(home, '.', signature))
-        JOIN pg_roles r ON r.oid = proowner WHERE probin IS NOT NULL AND NOT prosecdef AND NOT rolsuper));
+        SELECT string_agg(concat('ALTER ROUTINE ', oid::regprocedure, ' OWNER TO CURRENT_USER'), ';')
+        FROM pg_proc WHERE oid = ANY (declared) AND probin IS NOT NULL
+            AND proowner NOT IN (SELECT oid FROM pg_roles WHERE rolsuper)));
     PERFORM set_config('search_path', quote_ident(home_name) || ', pg_temp', true);
     EXECUTE handover;
 END
