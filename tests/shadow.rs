@@ -183,6 +183,7 @@ fn every_command_that_a_page_gives_to_a_superuser_is_safe() {
     let [own, other] = ["gen_ulid", "generate_ulid"].map(|name| generator(name, "uuid"));
     let setups = [
         format!("{other} {CREATE}"),
+        format!("{other} SELECT"),
         format!("{other} {own} SELECT"),
         portable::script("bet_uid.sql"),
     ];
