@@ -1,6 +1,6 @@
 //! Adoption lends no right to anyone, and what it asks of a superuser runs no one's code.
 
-use crate::adopt::{legacy, migrate};
+use crate::adopt::{legacy, migrate, section};
 use crate::support::*;
 
 /// `owner` owns the database and its schema `public`, and has put an overload of `set_byte` there. That
@@ -120,4 +120,30 @@ fn the_old_code_cannot_leave_its_role_or_set_a_trap() {
         let users = superuser.warnings();
         assert!(users.len() >= 64 && users.iter().all(|user| user.message() != "postgres"));
     }
+}
+
+#[test]
+fn the_hints_and_the_manuals_body_are_safe_where_the_owner_has_shadowed_the_catalog() {
+    let server = Shadowed::new(Cluster::bare(""));
+    let db = &mut server.database(&format!(
+        "CREATE EXTENSION bet_uid;
+         CREATE FUNCTION bet(service pg_catalog.text DEFAULT '{SERVICE}') RETURNS pg_catalog.text STABLE
+             RETURN gen_bet_uid(service, pg_catalog.now());
+         CREATE FUNCTION hex() RETURNS pg_catalog.text
+             RETURN pg_catalog.upper(pg_catalog.encode(pg_catalog.uuid_send(gen_ulid()), 'hex'))"
+    ));
+    let call =
+        "CALL public.adopt_generator('public.bet(pg_catalog.text)'::pg_catalog.regprocedure)";
+    db.follow_hint(call, "22023");
+    db.run("REVOKE ALL ON FUNCTION public.gen_bet_uid(pg_catalog.text) FROM PUBLIC");
+    db.follow_hint(call, "42501");
+    db.run(&format!(
+        "{call}; CALL public.adopt_generator('public.hex()'::pg_catalog.regprocedure)"
+    ));
+    section("Write the body yourself").run_in(&server.cluster, db);
+    db.expect(
+        "SELECT pg_catalog.length(public.bet()), pg_catalog.length(public.hex()), pg_catalog.length(public.new_id())",
+        "43 | 32 | 31",
+    );
+    assert_eq!(server.catches(), 0);
 }
