@@ -206,6 +206,7 @@ fn the_form_for_pg_tle_calls_no_code_of_a_hostile_owner() {
         &this,
         "CREATE EXTENSION bet_uid",
         &later,
+        "SET search_path = pg_catalog",
         "ALTER EXTENSION bet_uid UPDATE",
     ] {
         superuser.run(step);
