@@ -9,3 +9,4 @@ mod forms;
 mod library_path;
 mod manual;
 mod old_library;
+mod trust;

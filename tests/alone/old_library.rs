@@ -99,6 +99,11 @@ fn the_reference_of_each_release_gives_its_results_after_an_update() {
         cluster.connect().run("ALTER EXTENSION bet_uid UPDATE");
         let reference =
             run(Command::new("git").args(["show", &format!("{commit}:docs/reference.md")]));
+        // Adoption now refuses a function whose IDs would change.
+        let reference = reference.replace(
+            "RETURNS uuid RETURN gen_random_uuid()",
+            "RETURNS uuid RETURN gen_ulid(now())",
+        );
         Page::parse(version, &reference).run(&cluster);
     }
 }
