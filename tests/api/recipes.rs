@@ -211,6 +211,58 @@ fn a_foreign_key_that_would_lose_or_slow_a_repair_stops_it() {
 }
 
 #[test]
+fn ulids_kept_as_text_are_repaired_by_the_same_steps() {
+    let manual = read("docs/migrating.md").replace("\\|", "|");
+    let rows: Vec<_> = manual.lines().filter(|line| line.contains("| `is_ulid_key(…")).collect();
+    assert_eq!(rows.len(), 3);
+    for row in rows {
+        let cells: Vec<_> = row.split('`').skip(1).step_by(2).collect();
+        let [example, check, repair] = cells[..] else { panic!("{row}") };
+        let (prefix, time) = example.trim_end_matches('…').split_at(example.find('0').unwrap());
+        let mut recipe = recipe("Check an existing column")
+            .replace("bet_uid_inspect(bad) ->> 'normalized'", repair);
+        for column in ["id", "good"] {
+            recipe = recipe.replace(&format!("is_bet_uid({column})"), &check.replace('…', column));
+        }
+        let (cluster, rest) = given(&recipe);
+        let (list, rest) = rest.split();
+        let db = &mut session(&cluster);
+        // One ULID in both cases, one in a mixed case, and one after another prefix.
+        let key = |last: char| format!("{prefix}{time}{last:0>20}");
+        db.run(&format!(
+            "{}; INSERT INTO bets VALUES ('{}', 1), ('{prefix}01kRRH{:0>20}', 2), ('{prefix}01kRRH{:0>20}', 3),
+                                         ('usr_{time}{:0>20}', 4);
+             INSERT INTO legs SELECT id, stake FROM bets",
+            realistic::furnish("text"), key('1'), 1, 3, 4
+        ));
+        list.run_in(&cluster, db);
+        let undecided = list.statements().pop().unwrap().sql.replace(';', "");
+        db.expect(
+            &format!("DELETE FROM bets WHERE id IN ({undecided}) AND stake IN (2, 4) RETURNING 1"),
+            "1\n1",
+        );
+        rest.split().0.run_in(&cluster, db);
+        db.expect("SELECT id FROM bets ORDER BY stake", &format!("{}\n{}", key('1'), key('3')));
+        db.expect(LEGS_OF_BETS, "2");
+        realistic::assert_whole_and_hidden(db);
+    }
+}
+
+#[test]
+fn ulids_kept_as_text_become_uuids() {
+    let (cluster, rest) = given(&recipe("ULIDs kept as text"));
+    let db = &mut cluster.connect();
+    db.run(&format!("INSERT INTO users VALUES (upper('{}'))", &BET[17..]));
+    db.fails(&format!("INSERT INTO users VALUES ('{}')", &BET[17..]), "23514");
+    rest.run(&cluster);
+    db.expect("TABLE users", UUID);
+    db.expect(
+        "INSERT INTO users DEFAULT VALUES RETURNING ulid_time(id) > now() - interval '1 min'",
+        "t",
+    );
+}
+
+#[test]
 fn foreign_keys_and_joins_keep_their_indexes() {
     let (cluster, rest) = given(&recipe("Foreign keys and joins to old columns"));
     let db = &mut cluster.connect();

@@ -17,7 +17,19 @@ fn the_examples_use_the_key_and_show_no_hidden_row() {
     let cluster = Cluster::new();
     let db = &mut realistic::session(&cluster);
     let furnished = format!("{};\n{OLD_BETS}", realistic::furnish("bet_uid COLLATE \"C\""));
-    page().filled("bets", &furnished).run_in(&cluster, db);
+    let old = "to_timestamp(1e9 + n)";
+    let invoices = format!(
+        "INSERT INTO invoices SELECT 'inv_' || ulid_to_text(gen_ulid({old})) FROM generate_series(1, 10000) n"
+    );
+    let events = format!(
+        "INSERT INTO events SELECT unnest(ARRAY[gen_ulid_v7({old}), md5(n::text)::uuid]) FROM generate_series(1, 5000) n"
+    );
+    let page = page().filled("bets", &furnished).filled("invoices", &invoices);
+    page.filled("events", &events).run_in(&cluster, db);
+
+    db.run("INSERT INTO invoices DEFAULT VALUES");
+    db.fails("INSERT INTO invoices VALUES ('inv_01krrh7xn3qq5e69gn58wkjt38')", "23514");
+    db.run("DROP TABLE invoices, events");
     realistic::assert_whole_and_hidden(db);
 }
 

@@ -26,6 +26,28 @@ fn the_traps_are_real() {
 }
 
 #[test]
+fn logical_replication_filters_by_nothing_of_ours_and_sends_the_time() {
+    let cluster = Cluster::with("wal_level = logical");
+    let db = &mut cluster.connect();
+    db.run("CREATE TABLE bets (id bet_uid PRIMARY KEY, ulid uuid)");
+    db.run("SELECT pg_create_logical_replication_slot('consumer', 'test_decoding')");
+    db.run(&format!("INSERT INTO bets VALUES ('{BET}')"));
+    let changes = db.run("SELECT data FROM pg_logical_slot_get_changes('consumer', NULL, NULL)");
+    let digits = changes.split_once(&format!("{SERVICE}-")).unwrap().1[..10].chars();
+    let digit = |it| "0123456789abcdefghjkmnpqrstvwxyz".find(it).unwrap() as u64;
+    let milliseconds = digits.fold(0, |sum, it| sum * 32 + digit(it));
+    db.expect(&format!("SELECT 'epoch'::timestamptz + '{milliseconds} ms'"), TIME);
+
+    if db.major() < 15 {
+        return skip("row filters, which came with PostgreSQL 15");
+    }
+    let publish = |filter| format!("CREATE PUBLICATION p FOR TABLE bets WHERE ({filter})");
+    db.fails(&publish("ulid_time(ulid) > '2026-05-16Z'"), "0A000");
+    db.fails(&publish("id IS NOT NULL"), "0A000");
+    db.run(&publish("ulid IS NOT NULL"));
+}
+
+#[test]
 fn support_finds_the_bet() {
     let cluster = Cluster::new();
     let checked = |base| format!("{base} CHECK (is_bet_uid(id))");
