@@ -50,9 +50,9 @@ test-asserts: ## run them on a server built with --enable-cassert
 test-clients: ## run the recipes for drivers and ORMs against the real tools
 	@$(ON_SERVER) scripts/test-clients
 
-test-packages: ## check the .deb with lintian, and the source archive with the PGXN client
+test-packages: ## check the .deb with lintian, and the source archive with the PGXN client; ONLY=lintian picks one
 	@scripts/need dpkg-dev lintian pgxnclient
-	@$(ON_SERVER) cargo test $(PROGRAMS) --test server -- --ignored packages
+	@$(ON_SERVER) cargo test $(PROGRAMS) --test server -- --ignored packages::$(ONLY)
 
 soak: ## check 100 million IDs from each generator, and a million random queries (4 GB of memory)
 	@scripts/need locales

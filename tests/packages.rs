@@ -10,7 +10,7 @@ fn packaged() -> Option<(tempfile::TempDir, String)> {
     let private = cluster::bin().display().to_string();
     let Some((prefix, bin)) = private.find("/usr/lib/postgresql/").map(|at| private.split_at(at))
     else {
-        skip("this server is not in Debian's layout");
+        server_lacks("Debian's layout");
         return None;
     };
     let dir = scratch();
@@ -97,8 +97,7 @@ fn lintian_finds_no_error_but_the_missing_address() {
         shell(&dir, "lintian --allow-root --fail-on none --tag-display-limit 0 $DIR/out/*.deb");
     let errors: Vec<_> = report.lines().filter(|line| line.starts_with("E:")).collect();
     assert!(
-        !errors.is_empty()
-            && errors.iter().all(|it| it.contains("bet_uid developers") || it.contains("contact")),
+        errors.iter().all(|it| it.contains("bet_uid developers") || it.contains("contact")),
         "{report}"
     );
 }

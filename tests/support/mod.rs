@@ -14,7 +14,7 @@ pub use db::Db;
 pub use dice::Dice;
 pub use page::Page;
 pub use shadowed::Shadowed;
-pub use tools::{find_tool, missing, scratch, shell, skip, unpacked_tool};
+pub use tools::{find_tool, missing, scratch, server_lacks, shell, skip, unpacked_tool};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const SERVICE: &str = "wp9dvdgp4wfqmxq4";
@@ -45,7 +45,7 @@ pub fn has_icu(db: &mut Db) -> bool {
         .number("SELECT count(*) FROM pg_collation WHERE collprovider = 'i' AND collname ~ '^da'")
         > 0;
     if !has_icu {
-        skip("the ICU cases, as this server was built without ICU");
+        server_lacks("ICU");
     }
     has_icu
 }

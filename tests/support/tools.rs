@@ -30,6 +30,13 @@ pub fn missing(what: &str) {
     note_in_run("a tool is missing");
 }
 
+/// Like [`missing`], for what the system's server has. One that `MAJOR` picks may lack it, even in CI.
+pub fn server_lacks(what: &str) {
+    let is_the_systems = std::env::var("MAJOR").unwrap_or_default().is_empty();
+    assert!(!is_the_systems || std::env::var_os("CI").is_none(), "this server lacks {what}");
+    skip(&format!("this server lacks {what}"));
+}
+
 /// The path, unless it is [`missing`].
 pub fn find_tool(path: &str) -> Option<String> {
     if std::path::Path::new(path).exists() {
