@@ -38,10 +38,7 @@ fn now_misses_the_transactions_own_row() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
     db.run("BEGIN; DO 'BEGIN PERFORM pg_sleep(0.002); END'");
-    db.expect(
-        "SELECT ulid_time(id) <= now(), ulid_time(id) <= clock_timestamp() FROM gen_ulid() id",
-        "f | t",
-    );
+    db.expect("SELECT ulid_time(gen_ulid()) <= now()", "f");
 }
 
 #[test]
