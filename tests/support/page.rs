@@ -10,7 +10,7 @@
 //!
 //! Each block that has run is noted in the file that `BET_UID_RAN` names.
 
-use super::{Cluster, Db, run};
+use super::{Cluster, Db};
 
 /// Weakest first.
 const LOCKS: [&str; 8] = [
@@ -180,8 +180,6 @@ impl Statement {
         }
         if let Some(file) = sql.strip_prefix("\\i ") {
             db.run(&std::fs::read_to_string(file).unwrap());
-        } else if sql.starts_with('\\') {
-            run(cluster.command("psql").args(["-Xc", sql]));
         } else if self.claims.is_empty() {
             self.execute(db);
         } else {
