@@ -1,7 +1,7 @@
 //! Time-ordered IDs for PostgreSQL.
 //!
 //! A value travels one way: SQL argument, bytes, parsed type, result. So does a query: conditions,
-//! search, paths, rows.
+//! search, paths, rows. `pg/planner/README.md` follows one.
 //!
 //! - `sql/` declares every SQL object; `scripts/sql` makes the install script of it. `sql/portable/`
 //!   is the same API without this library.

@@ -28,6 +28,7 @@ DECLARE
         '_bet_uid_instant(timestamp)',
         '_bet_uid_midnight(date)',
         '_bet_uid_key(text, uuid)',
+        '_bet_uid_text_key(text, uuid, boolean)',
         '_bet_uid_quiet_time(text)',
         '_bet_uid_quiet_service(text)',
         '_bet_uid_quiet_within(text, text, tstzrange)',
@@ -94,7 +95,7 @@ DECLARE
         'ulid_from_snowflake(bigint, timestamptz)'
     ];
     declarations pg_catalog.text := $declarations$
--- What the planner puts into plans. None of these raises an error, so a plan that uses them fails no query.
+-- What the planner puts into plans. No value makes one of these raise an error, so a plan that uses them fails no query.
 
 CREATE OR REPLACE FUNCTION _bet_uid_support(request internal) RETURNS internal
     IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
@@ -133,9 +134,13 @@ CREATE OR REPLACE FUNCTION _bet_uid_key(service_uid text, ulid uuid) RETURNS tex
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION _bet_uid_key(text, uuid) IS 'internal: make_bet_uid(), but NULL for a malformed service';
 
+CREATE OR REPLACE FUNCTION _bet_uid_text_key(prefix text, ulid uuid, lowercase boolean) RETURNS text
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_text_key(text, uuid, boolean) IS 'internal: a ULID as is_ulid_key() wants it';
+
 CREATE OR REPLACE FUNCTION _bet_uid_quiet_time(id text) RETURNS timestamptz
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION _bet_uid_quiet_time(text) IS 'internal: bet_uid_time(), but NULL for a malformed ID';
+COMMENT ON FUNCTION _bet_uid_quiet_time(text) IS 'internal: ulid_time() or bet_uid_time(), but NULL for a malformed ID';
 
 CREATE OR REPLACE FUNCTION _bet_uid_quiet_service(id text) RETURNS text
     IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';

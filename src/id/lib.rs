@@ -19,7 +19,7 @@ mod text;
 mod time;
 mod ulid;
 
-pub use base32::PAIRS;
+pub use base32::{PAIRS, UPPERCASE_PAIRS};
 pub use bet_uid::BetUid;
 pub use encoding::{Encoding, quote};
 pub use error::{Error, Format, Malformed, Problem};

@@ -58,7 +58,7 @@ pub(super) use export;
 pub unsafe fn enter(call: FunctionCallInfo, body: impl FnOnce(&Call) -> Option<Datum>) -> Datum {
     // SAFETY: the caller vouches for `call`, and all that `body` held is dropped before `raise`.
     unsafe {
-        match catch_unwind(AssertUnwindSafe(|| body(&Call(call)))) {
+        match catch_unwind(AssertUnwindSafe(|| body(&Call::new(call)))) {
             Ok(Some(result)) => result,
             Ok(None) => {
                 (*call).isnull = true;

@@ -1,4 +1,4 @@
-//! Whether a collation sorts bet UIDs as their bytes do, and so by time within a service.
+//! Whether a collation sorts the digits of ULIDs as their bytes do, and so by time.
 
 use std::cell::RefCell;
 use std::cmp::Ordering;
@@ -7,9 +7,8 @@ use std::ffi::CStr;
 use pgrx::PgSqlErrorCode;
 use pgrx::pg_sys::{self, Oid, SysCacheIdentifier};
 
-use super::process::ProcessLocal;
 use super::report::Report;
-use crate::id::{Encoding, PAIRS, quote};
+use crate::id::{Encoding, PAIRS, UPPERCASE_PAIRS, quote};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Collation(pub Oid);
@@ -26,8 +25,8 @@ impl Collation {
     /// Of a type that has none.
     pub const NONE: Self = Self(Oid::INVALID);
 
-    pub fn sorts_as_bytes(self) -> bool {
-        self != Self::NONE && self.order() == Order::Bytes
+    pub fn keeps_order(self, lowercase: bool) -> bool {
+        self != Self::NONE && self.order(lowercase) == Order::Bytes
     }
 
     pub fn is_deterministic(self) -> bool {
@@ -37,7 +36,7 @@ impl Collation {
 
     /// Raises 42P21 if the collation is seen to break time order.
     pub fn require_time_order(self) {
-        if let Order::Broken([earlier, later]) = self.order() {
+        if let Order::Broken([earlier, later]) = self.order(true) {
             let locale = ["datlocale", "daticulocale", "datcollate"];
             let name = match self.0 {
                 pg_sys::DEFAULT_COLLATION_OID => locale.into_iter().find_map(|it| self.setting(it)),
@@ -54,20 +53,25 @@ impl Collation {
     }
 
     /// Compares pairs of digits, because single ones miss Danish `aa`, Czech `ch` and numeric order.
-    fn order(self) -> Order {
-        static KNOWN: ProcessLocal<RefCell<Vec<(Collation, Order)>>> =
-            ProcessLocal(RefCell::new(Vec::new()));
-        if let Some((_, order)) = KNOWN.0.borrow().iter().find(|(known, _)| *known == self) {
-            return *order;
+    fn order(self, lowercase: bool) -> Order {
+        thread_local! {
+            static KNOWN: RefCell<Vec<(Collation, bool, Order)>> = const { RefCell::new(Vec::new()) };
         }
+        let find = |known: &Vec<(_, _, _)>| {
+            known.iter().find(|it| (it.0, it.1) == (self, lowercase)).copied()
+        };
+        if let Some((.., order)) = KNOWN.with_borrow(find) {
+            return order;
+        }
+        let pairs = if lowercase { &PAIRS } else { &UPPERCASE_PAIRS };
         let has_rules =
             || ["collicurules", "daticurules"].into_iter().any(|it| self.setting(it).is_some());
-        let order = match PAIRS.array_windows().find(|[a, b]| self.compare(a, b).is_ge()) {
+        let order = match pairs.array_windows().find(|[a, b]| self.compare(a, b).is_ge()) {
             Some(&pairs) => Order::Broken(pairs),
             None if self.is_deterministic() && !has_rules() => Order::Bytes,
             None => Order::Unproven,
         };
-        KNOWN.0.borrow_mut().push((self, order));
+        KNOWN.with_borrow_mut(|known| known.push((self, lowercase, order)));
         order
     }
 

@@ -1,12 +1,10 @@
 //! Every difference between majors. Each branch names the older ones, so a new major takes the last.
 
-use std::cell::Cell;
 use std::ffi::CStr;
 use std::ptr::null_mut;
+use std::sync::OnceLock;
 
 use pgrx::pg_sys::{self, Oid, PlannerInfo, RelOptInfo, RestrictInfo};
-
-use super::process::ProcessLocal;
 
 pub fn may_execute(role: Oid, function: Oid) -> bool {
     let right = pg_sys::ACL_EXECUTE as pg_sys::AclMode;
@@ -70,22 +68,21 @@ type RelationHook = unsafe fn(*mut PlannerInfo, *mut RelOptInfo);
 ///
 /// # Safety
 ///
-/// It is called once, and `hook` lets no panic out.
+/// `hook` lets no panic out.
 pub unsafe fn hook_new_relations(hook: RelationHook) {
     macro_rules! chain {
         ($variable:ident: $type:ident, ($($name:ident: $kind:ty),+), $root:ident, $rel:ident) => {{
-            static HOOKS: ProcessLocal<Cell<(pg_sys::$type, Option<RelationHook>)>> =
-                ProcessLocal(Cell::new((None, None)));
+            static HOOKS: OnceLock<(pg_sys::$type, RelationHook)> = OnceLock::new();
             unsafe extern "C-unwind" fn call($($name: $kind),+) {
-                let (next, ours) = HOOKS.0.get();
+                let Some((next, ours)) = HOOKS.get() else { return };
                 // SAFETY: PostgreSQL passes live pointers. This frame holds nothing for an error to skip.
                 unsafe {
                     next.inspect(|next| next($($name),+));
-                    ours.inspect(|ours| ours($root, $rel));
+                    ours($root, $rel);
                 }
             }
             // SAFETY: only this thread uses the hooks.
-            HOOKS.0.set((unsafe { (&raw mut pg_sys::$variable).replace(Some(call)) }, Some(hook)));
+            HOOKS.get_or_init(|| (unsafe { (&raw mut pg_sys::$variable).replace(Some(call)) }, hook));
         }};
     }
     cfg_select! {

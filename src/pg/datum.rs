@@ -11,13 +11,33 @@ use super::report;
 use crate::id::{Encoding, Error, Millis, Period, Text, Timestamp, Ulid};
 
 /// A call of a SQL function. Its arguments last as long as it is borrowed.
-pub struct Call(pub FunctionCallInfo);
+pub struct Call(FunctionCallInfo);
+
+impl Call {
+    /// # Safety
+    ///
+    /// `call` is live for as long as the result.
+    #[inline(always)]
+    pub unsafe fn new(call: FunctionCallInfo) -> Self {
+        Self(call)
+    }
+}
 
 /// Text of any length.
 pub struct LongText<'call>(pub &'call [u8]);
+
+impl LongText<'_> {
+    /// `char(n)` compares without its trailing spaces.
+    #[inline]
+    pub fn unpadded(self) -> Self {
+        Self(&self.0[..self.0.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)])
+    }
+}
+
 /// Microseconds since 2000-01-01, in no particular time zone.
 pub struct LocalTime(pub i64);
 /// Days since 2000-01-01.
+#[derive(Clone, Copy)]
 pub struct Date(pub i32);
 /// The OID of a function.
 pub struct Regprocedure(pub u32);
@@ -185,111 +205,57 @@ fn period(range: &[u8]) -> Period {
 }
 
 /// What a SQL function returns.
-pub trait Outcome {
+///
+/// # Safety
+///
+/// `write` gives a valid datum of the type `SQL`.
+pub unsafe trait Outcome {
     const SQL: &'static str;
 
     /// `None` is NULL.
     fn write(self) -> Option<Datum>;
 }
 
-impl Outcome for () {
-    const SQL: &'static str = "void";
+/// Implements [`Outcome`] from an expression that gives the datum.
+macro_rules! outcome {
+    ($([$($generics:tt)*])? ($type:ty), $sql:expr, |$value:pat_param| $convert:expr) => {
+        // SAFETY: each line below gives a datum of the type that it names.
+        unsafe impl$(<$($generics)*>)? Outcome for $type {
+            const SQL: &'static str = $sql;
 
-    fn write(self) -> Option<Datum> {
-        Some(Datum::null())
-    }
+            #[inline(always)]
+            fn write(self) -> Option<Datum> {
+                let $value = self;
+                $convert
+            }
+        }
+    };
 }
 
-impl Outcome for bool {
-    const SQL: &'static str = "boolean";
-
-    #[inline(always)]
-    fn write(self) -> Option<Datum> {
-        Some(self.into())
-    }
-}
-
-impl Outcome for Timestamp {
-    const SQL: &'static str = "timestamptz";
-
-    fn write(self) -> Option<Datum> {
-        Some(self.0.into())
-    }
-}
-
-impl Outcome for Millis {
-    const SQL: &'static str = "timestamptz";
-
-    #[inline(always)]
-    fn write(self) -> Option<Datum> {
-        Some(self.timestamp().0.into())
-    }
-}
-
-impl Outcome for Ulid {
-    const SQL: &'static str = "uuid";
-
-    #[inline(always)]
-    fn write(self) -> Option<Datum> {
-        Some(allocate(self.0.to_be_bytes()))
-    }
-}
+outcome!((()), "void", |()| Some(Datum::null()));
+outcome!((bool), "boolean", |value| Some(value.into()));
+outcome!((Timestamp), "timestamptz", |time| Some(time.0.into()));
+outcome!((Millis), "timestamptz", |time| time.timestamp().write());
+outcome!((Ulid), "uuid", |id| Some(allocate(id.0.to_be_bytes())));
+outcome!([const N: usize] ([u8; N]), "text", |bytes| Some(allocate(Varlena(varlena_header(N), bytes))));
+// Text is stored as `bytea` is.
+outcome!((Vec<u8>), "text", |bytes| bytes.into_datum());
+#[cfg(debug_assertions)]
+outcome!((String), "text", |text| text.into_datum());
+outcome!((JsonB), "jsonb", |json| json.into_datum());
+outcome!([T: Outcome] (Option<T>), T::SQL, |value| value?.write());
+outcome!([T: Outcome] (Result<T, Error>), T::SQL, |it| it.unwrap_or_else(|error| report::refuse(error)).write());
 
 /// Text of a fixed length, as PostgreSQL keeps it in memory.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Varlena<const N: usize>(u32, [u8; N]);
+struct Varlena<const N: usize>(u32, [u8; N]);
 
-impl<const N: usize> Varlena<N> {
-    #[inline(always)]
-    pub fn new(bytes: [u8; N]) -> Self {
-        // The size includes the header; the two flag bits that are zero come first in memory.
-        let size = (pg_sys::VARHDRSZ + N) as u32;
-        Self(if cfg!(target_endian = "little") { size << 2 } else { size }, bytes)
-    }
-}
-
-impl<const N: usize> Outcome for [u8; N] {
-    const SQL: &'static str = "text";
-
-    #[inline(always)]
-    fn write(self) -> Option<Datum> {
-        Some(allocate(Varlena::new(self)))
-    }
-}
-
-impl Outcome for String {
-    const SQL: &'static str = "text";
-
-    fn write(self) -> Option<Datum> {
-        self.into_datum()
-    }
-}
-
-impl Outcome for JsonB {
-    const SQL: &'static str = "jsonb";
-
-    fn write(self) -> Option<Datum> {
-        self.into_datum()
-    }
-}
-
-impl<T: Outcome> Outcome for Option<T> {
-    const SQL: &'static str = T::SQL;
-
-    #[inline(always)]
-    fn write(self) -> Option<Datum> {
-        self?.write()
-    }
-}
-
-impl<T: Outcome> Outcome for Result<T, Error> {
-    const SQL: &'static str = T::SQL;
-
-    #[inline(always)]
-    fn write(self) -> Option<Datum> {
-        self.unwrap_or_else(|error| report::refuse(error)).write()
-    }
+/// The size in it includes the header, and the two flag bits that are zero come first in memory.
+#[inline(always)]
+fn varlena_header(length: usize) -> u32 {
+    let size = (pg_sys::VARHDRSZ + length) as u32;
+    if cfg!(target_endian = "little") { size << 2 } else { size }
 }
 
 /// Moves a small value into the current memory context, without the cost of pgrx's guard.

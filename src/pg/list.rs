@@ -6,12 +6,12 @@ use pgrx::pg_sys::{self, List};
 
 /// # Safety
 ///
-/// `list` is null or a list of pointers to `T`.
-pub unsafe fn items<T>(list: *mut List) -> Vec<*mut T> {
+/// `list` is null or a list of pointers to `T`, and loses no item while the result is in use.
+pub unsafe fn items<T>(list: *mut List) -> impl Iterator<Item = *mut T> {
     // SAFETY: a list has `length` cells.
     unsafe {
         let length = list.as_ref().map_or(0, |list| list.length as usize);
-        (0..length).map(|index| (*(*list).elements.add(index)).ptr_value.cast()).collect()
+        (0..length).map(move |index| (*(*list).elements.add(index)).ptr_value.cast())
     }
 }
 

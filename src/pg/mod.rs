@@ -5,6 +5,7 @@
 mod adopt;
 mod convert;
 mod generate;
+mod plan_functions;
 pub mod planner;
 mod search;
 mod validate;
@@ -25,8 +26,6 @@ mod datum;
 pub mod executor;
 #[allow(unsafe_code)]
 mod list;
-#[allow(unsafe_code)]
-mod process;
 #[allow(unsafe_code)]
 mod report;
 #[allow(unsafe_code)]

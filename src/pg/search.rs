@@ -59,7 +59,7 @@ fn bet_uid_within_padded(
     period: Period,
     collation: Collation,
 ) -> Result<bool, Error> {
-    bet_uid_within(unpadded(id), service_uid, period, collation)
+    bet_uid_within(id.unpadded(), service_uid, period, collation)
 }
 
 /// Defined as two comparisons in the collation, so that an index answers it whatever the column holds.
@@ -72,16 +72,10 @@ pub fn is_within(
 ) -> bool {
     let ids = period.ids();
     if let Some(id) = BetUid::exact(Text::new(id))
-        && collation.sorts_as_bytes()
+        && collation.keeps_order(true)
     {
         return id.service() == service && ids.contains(&id.ulid());
     }
     let compare = |end: &Ulid| collation.compare(id, &BetUid::new(service, *end).to_text());
     compare(ids.start()).is_ge() && compare(ids.end()).is_le()
-}
-
-/// `char(n)` compares without its trailing spaces.
-#[inline]
-pub fn unpadded(LongText(id): LongText) -> LongText {
-    LongText(&id[..id.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)])
 }

@@ -4,12 +4,16 @@
 //! one service, its rows lie between their times. Otherwise it holds the end of one service, the start
 //! of another, and perhaps some small services in whole.
 
-use bet_uid_id::{Millis, ServiceUid};
+use bet_uid_id::Millis;
+
+use super::Set;
 
 /// How many services we take a bucket to hold where every bound has another service.
 const CROWD: f64 = 10.0;
 /// How far the rows may reach beyond ANALYZE's sample, as a part of the time that it spans.
 const MARGIN: f64 = 0.02;
+/// Between two large services, the part of a bucket that we leave for small ones of any time.
+const HIDDEN: f64 = 0.05;
 
 /// What has happened since ANALYZE.
 #[derive(Clone, Copy)]
@@ -39,15 +43,15 @@ fn part_before(time: f64, from: f64, to: f64) -> f64 {
 }
 
 impl Histogram {
-    /// The bounds of a `uuid` column have no service.
-    pub fn new(bounds: &[(Option<ServiceUid>, Millis)], age: Age) -> Option<Self> {
+    /// Each bound is the number of its service, and its time.
+    pub fn new(bounds: &[(u128, Millis)], age: Age) -> Option<Self> {
         let time = |bound: &(_, Millis)| bound.1.unix_ms() as f64;
         let mut times: Vec<_> = bounds.iter().map(time).collect();
         times.sort_by(f64::total_cmp);
         let last = times.len().checked_sub(1).filter(|&last| last > 0)?;
         times[last] += 1.0;
         let services = bounds.chunk_by(|a, b| a.0 == b.0).map(|bounds| Service {
-            number: bounds[0].0.map_or(0, ServiceUid::number),
+            number: bounds[0].0,
             times: bounds.iter().map(time).collect(),
         });
         Some(Self {
@@ -65,33 +69,50 @@ impl Histogram {
         self.services.len() as f64 + crowded as f64 * (CROWD - 1.0)
     }
 
+    /// Each service with just one bound may stand for a bucket of tiny ones, and half a bucket of them can
+    /// go unseen.
+    pub fn in_small_services(&self) -> f64 {
+        let small = self.services.iter().filter(|service| service.times.len() == 1).count();
+        ((small as f64 + 0.5) / self.bounds).min(1.0)
+    }
+
     fn selectivity_by_bounds(&self, bounds: usize, service_count: f64) -> f64 {
         if bounds > 1 { bounds as f64 / self.bounds } else { 1.0 / service_count.max(self.bounds) }
     }
 
-    /// The services must be in order.
-    pub(super) fn services_selectivity(&self, wanted: &[u128]) -> f64 {
+    pub fn services_selectivity(&self, wanted: &Set) -> f64 {
         let count = self.service_count();
-        let seen = self.services.iter().filter(|it| wanted.binary_search(&it.number).is_ok());
+        let seen = self
+            .services
+            .iter()
+            .filter(|it| wanted.first_from(it.number).is_some_and(|(first, _)| first == it.number));
         let seen: Vec<_> =
             seen.map(|it| self.selectivity_by_bounds(it.times.len(), count)).collect();
-        let unseen = wanted.len().saturating_sub(seen.len()) as f64;
+        let unseen = (wanted.size() - seen.len() as f64).max(0.0);
         (seen.iter().sum::<f64>() + unseen * self.selectivity_by_bounds(0, count)).min(1.0)
     }
 
     /// For the service of a random row, since a large service is asked for more often than a small one.
-    pub(super) fn unknown_service_selectivity(&self) -> f64 {
+    pub fn unknown_service_selectivity(&self) -> f64 {
         let count = self.service_count();
         let sizes = self.services.iter().map(|service| service.times.len());
         sizes.map(|size| size as f64 / self.bounds * self.selectivity_by_bounds(size, count)).sum()
     }
 
+    /// For a period of this length around the time of a random row.
+    pub fn lasting_selectivity(&self, millis: u32) -> f64 {
+        let half = f64::from(millis) / 2.0;
+        self.quartiles[1..4].iter().map(|time| self.between(time - half, time + half)).sum::<f64>()
+            / 3.0
+    }
+
     /// The period includes both milliseconds.
-    pub(super) fn period_selectivity(&self, first: Millis, last: Millis) -> f64 {
+    pub fn period_selectivity(&self, first: Millis, last: Millis) -> f64 {
         let (from, to) = (first.unix_ms() as f64, last.unix_ms() as f64 + 1.0);
         let [start, .., end] = self.quartiles;
         let span = end - start;
-        // Rows go on at their nearest pace, but a period that reaches far out is just an open one.
+        // Rows go on at the pace of the nearest tenth of the span,
+        // but a period that reaches far out is just an open one.
         let beyond = |length: f64, growth: f64, nearest: f64| {
             let part = length.max(0.0) / span;
             let part = if part <= MARGIN + growth { part } else { growth };
@@ -113,7 +134,7 @@ impl Histogram {
         for [one, next] in self.services.array_windows() {
             let (tail, head) =
                 (self.rank(one.times[one.times.len() - 1]), self.rank(next.times[0]));
-            let hidden = if one.times.len() == 1 || next.times.len() == 1 { 1.0 } else { 0.05 };
+            let hidden = if one.times.len() == 1 || next.times.len() == 1 { 1.0 } else { HIDDEN };
             let inside = (high - low.max(tail)).max(0.0) + (high.min(head) - low).max(0.0);
             buckets += (inside + hidden * (high - low)) / (1.0 - tail + head + hidden);
         }

@@ -5,8 +5,8 @@
 //! id >= s-00000… AND id <= s-(the last ULID before t)  its bounds
 //! ```
 //!
-//! A search of one service, or of a `uuid` key, is one range of an index: see [`Search::bounds`].
-//! Any other has a range in each service, which [`Scan`] finds as it reads the index.
+//! A search of one period under one prefix is one range of an index: see [`Search::bounds`]. Any
+//! other has a range for each period in each service, which [`Scan`] finds as it reads the index.
 
 #![forbid(unsafe_code)]
 
@@ -16,42 +16,63 @@ mod merge;
 mod order;
 mod ranges;
 mod scan;
+mod set;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 use serde::{Deserialize, Serialize};
 
-pub use estimate::Source;
-pub use histogram::{Age, Histogram};
-pub use order::{Order, Part, Sequence, SortKey};
-pub use ranges::Value;
-pub use scan::Scan;
+pub use estimate::{Estimate, Statistics};
+pub use histogram::Age;
+pub use order::{Order, Sequence, SortKey};
+pub use scan::{Demand, Scan};
+pub use set::Set;
+pub use spelling::Spelling;
 pub use walk::{Index, Row};
 
-/// `V` stands for a value: an expression while planning, and a [`Value`] once it is computed.
+/// Tests that must all hold. `V` stands for a value: an expression while planning, and a [`Value`]
+/// once it is computed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Search<V> {
-    pub tests: Vec<Test<V>>,
+pub struct Search<V>(pub Vec<Test<V>>);
+
+/// No test passes a NULL ID, and a NULL value passes no ID.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Test<V> {
+    /// From the least ULID that passes to the greatest. Some periods are known to last so many
+    /// `millis`, whatever their values are.
+    Period {
+        first: Option<V>,
+        last: Option<V>,
+        millis: Option<u32>,
+    },
+    /// A list of periods that each last so many `millis`.
+    Periods {
+        list: V,
+        millis: u32,
+    },
+    Service(V),
+    Services(V),
+    /// Searches that all test this one part.
+    AnyOf(Part, Vec<Search<V>>),
+    Version7,
 }
 
-/// What one condition says of an ID. No test passes a NULL ID, and a NULL value passes no ID.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Test<V> {
-    pub services: Services<V>,
-    /// The least ULID that passes.
-    pub first: Option<V>,
-    /// The greatest ULID that passes.
-    pub last: Option<V>,
-    /// Whether the two lie in one millisecond, whatever their values are.
-    pub is_instant: bool,
-}
-
+/// What a test or a sort key looks at.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Services<V> {
-    All,
-    One(V),
-    List(V),
+pub enum Part {
+    Service,
+    Time,
+    Id,
+}
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    /// Only while planning. It limits nothing.
+    Unknown { is_from_join: bool },
+    /// The services or ULIDs that it names. For NULL there are none.
+    Known(Set),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,93 +85,155 @@ pub enum Side {
 #[derive(Debug, PartialEq)]
 pub struct Bound<V> {
     pub side: Side,
-    /// `None` for a `uuid` key.
+    /// `None` for a key that has no service.
     pub service: Option<V>,
-    /// `None` is the service's own end on this side.
+    /// `None` is the least or the greatest of all ULIDs.
     pub ulid: Option<V>,
 }
 
 impl<V> Test<V> {
-    pub const NOT_NULL: Self =
-        Self { services: Services::All, first: None, last: None, is_instant: false };
+    pub const NOT_NULL: Self = Self::Period { first: None, last: None, millis: None };
 
-    pub fn is_list(&self) -> bool {
-        matches!(self.services, Services::List(_))
-    }
-
-    pub fn limits_nothing(&self) -> bool {
-        matches!(self.services, Services::All) && self.first.is_none() && self.last.is_none()
-    }
-}
-
-impl<V: Copy> Test<V> {
-    fn end(&self, side: Side) -> Option<V> {
-        match side {
-            Side::Lower => self.first,
-            Side::Upper => self.last,
+    fn part(&self) -> Part {
+        match self {
+            Self::Period { .. } | Self::Periods { .. } => Part::Time,
+            Self::Service(_) | Self::Services(_) => Part::Service,
+            Self::AnyOf(part, _) => *part,
+            Self::Version7 => Part::Id,
         }
     }
 
-    fn one_service(&self) -> Option<V> {
-        if let Services::One(service) = self.services { Some(service) } else { None }
+    /// Whether [`Search::bounds`] expresses it.
+    pub fn is_range(&self) -> bool {
+        matches!(self, Self::Period { .. } | Self::Service(_))
+    }
+
+    pub fn limits_nothing(&self) -> bool {
+        matches!(self, Self::Period { first: None, last: None, .. })
+    }
+}
+
+impl<V> Search<V> {
+    fn of(&self, part: Part) -> impl Iterator<Item = &Test<V>> {
+        self.0.iter().filter(move |test| test.part() == part)
+    }
+
+    pub fn limits_nothing(&self) -> bool {
+        self.0.iter().all(Test::limits_nothing)
+    }
+
+    /// Whether the one range around it leaves any key out.
+    pub fn is_bounded(&self) -> bool {
+        self.0.iter().any(|test| test.is_range() && !test.limits_nothing())
+    }
+
+    pub fn wants_version_7(&self) -> bool {
+        self.0.iter().any(|test| matches!(test, Test::Version7))
+    }
+
+    /// Whether all the keys that it finds start alike, and so are in the order of time.
+    pub fn has_one_prefix(&self, spelling: &Spelling) -> bool {
+        !spelling.has_service() || self.0.iter().any(|test| matches!(test, Test::Service(_)))
     }
 }
 
 impl<V: Copy> Search<V> {
-    pub fn map<W>(&self, mut convert: impl FnMut(V) -> W) -> Search<W> {
-        let tests = self.tests.iter().map(|test| Test {
-            services: match test.services {
-                Services::All => Services::All,
-                Services::One(service) => Services::One(convert(service)),
-                Services::List(list) => Services::List(convert(list)),
+    /// A search that passes all that any arm passes, and whether it passes nothing else.
+    pub fn any_of(arms: &[Self]) -> (Self, bool) {
+        let (mut tests, mut is_exact) = (Vec::new(), true);
+        for part in [Part::Service, Part::Time, Part::Id] {
+            let arms: Vec<_> =
+                arms.iter().map(|arm| Self(arm.of(part).cloned().collect())).collect();
+            if arms.iter().any(|arm| arm.0.is_empty()) {
+                is_exact &= arms.iter().all(|arm| arm.0.is_empty());
+            } else if part == Part::Id {
+                tests.push(Test::Version7);
+            } else {
+                // With both parts, each arm's services get the periods of all arms.
+                is_exact &= tests.is_empty();
+                tests.push(Test::AnyOf(part, arms));
+            }
+        }
+        (Self(tests), is_exact)
+    }
+
+    pub fn map<W>(&self, convert: &mut impl FnMut(V) -> W) -> Search<W> {
+        let tests = self.0.iter().map(|test| match *test {
+            Test::Period { first, last, millis } => Test::Period {
+                first: first.map(&mut *convert),
+                last: last.map(&mut *convert),
+                millis,
             },
-            first: test.first.map(&mut convert),
-            last: test.last.map(&mut convert),
-            is_instant: test.is_instant,
+            Test::Periods { list, millis } => Test::Periods { list: convert(list), millis },
+            Test::Service(service) => Test::Service(convert(service)),
+            Test::Services(list) => Test::Services(convert(list)),
+            Test::AnyOf(part, ref arms) => {
+                Test::AnyOf(part, arms.iter().map(|arm| arm.map(convert)).collect())
+            }
+            Test::Version7 => Test::Version7,
         });
-        Search { tests: tests.collect() }
+        Search(tests.collect())
     }
 
-    pub fn has_one_service(&self) -> bool {
-        self.tests.iter().any(|test| test.one_service().is_some())
+    /// For a search that has one prefix. Together they pass exactly the IDs that pass each test that
+    /// is a range.
+    pub fn bounds(&self) -> Vec<Bound<V>> {
+        let mut services = self.0.iter().filter_map(|test| match *test {
+            Test::Service(service) => Some(service),
+            _ => None,
+        });
+        let service = services.next();
+        let mut bounds = Vec::new();
+        for side in [Side::Lower, Side::Upper] {
+            let ends = self.0.iter().filter_map(|test| match *test {
+                Test::Period { first, last, .. } => {
+                    if side == Side::Lower {
+                        first
+                    } else {
+                        last
+                    }
+                }
+                _ => None,
+            });
+            let mut ends: Vec<_> = ends.map(Some).collect();
+            // A period lies within the service, so the service's own end is needed only beyond it.
+            if ends.is_empty() && service.is_some() {
+                ends.push(None);
+            }
+            bounds.extend(ends.into_iter().map(|ulid| Bound { side, service, ulid }));
+            bounds.extend(services.clone().map(|it| Bound { side, service: Some(it), ulid: None }));
+        }
+        // Any bound keeps the NULLs out.
+        if bounds.is_empty() && !self.0.is_empty() {
+            bounds.push(Bound { side: Side::Lower, service, ulid: None });
+        }
+        bounds
     }
+}
 
-    /// Whether it asks for one service, at any time.
-    pub fn is_whole_service(&self) -> bool {
-        self.has_one_service()
-            && self.tests.iter().all(|it| it.first.is_none() && it.last.is_none())
+impl Search<Value> {
+    /// The numbers of the services, or the ULIDs, that pass every test of this part.
+    fn set(&self, part: Part) -> Set {
+        self.of(part).map(Test::set).reduce(|a, b| a.intersection(&b)).unwrap_or_else(Set::all)
     }
+}
 
-    /// Whether it asks for all services, and for all times before or after some instant.
-    pub fn is_open_period(&self) -> bool {
-        let has = |side| self.tests.iter().any(|test| test.end(side).is_some());
-        let has_all_services = self.tests.iter().all(|it| matches!(it.services, Services::All));
-        has_all_services && has(Side::Lower) != has(Side::Upper)
-    }
-
-    /// The bounds that each test gives a search of one service, or of a `uuid` key. Together they pass
-    /// exactly the IDs that pass all the tests, apart from lists of services, which get none.
-    pub fn bounds(&self) -> Vec<Vec<Bound<V>>> {
-        let main = self.tests.iter().position(|test| test.one_service().is_some());
-        let main_service = main.and_then(|at| self.tests[at].one_service());
-        let is_bounded_by_time = |side| {
-            let mut of_time = self.tests.iter().filter(|it| matches!(it.services, Services::All));
-            of_time.any(|test| test.end(side).is_some())
+impl Test<Value> {
+    fn set(&self) -> Set {
+        let set = |value: Option<&Value>| match value {
+            Some(Value::Known(set)) => set.clone(),
+            _ => Set::all(),
         };
-        let bounds_of = |(at, test): (usize, &Test<V>)| {
-            let service = match test.services {
-                Services::All => main_service,
-                Services::One(service) => Some(service),
-                Services::List(_) => return Vec::new(),
-            };
-            // The tests of time lie in the main service, so its own ends are needed only beyond them.
-            let needs_end = |side| {
-                test.one_service().is_some() && !(Some(at) == main && is_bounded_by_time(side))
-            };
-            let sides = [Side::Lower, Side::Upper].into_iter();
-            let sides = sides.filter(|&side| test.end(side).is_some() || needs_end(side));
-            sides.map(|side| Bound { side, service, ulid: test.end(side) }).collect()
-        };
-        self.tests.iter().enumerate().map(bounds_of).collect()
+        match self {
+            Self::Period { first, last, .. } => {
+                let (first, last) = (set(first.as_ref()).least(), set(last.as_ref()).greatest());
+                Set::new(first.zip(last))
+            }
+            Self::Periods { list: value, .. } | Self::Service(value) | Self::Services(value) => {
+                set(Some(value))
+            }
+            Self::AnyOf(part, arms) => Set::new(arms.iter().flat_map(|arm| arm.set(*part).0)),
+            Self::Version7 => Set::all(),
+        }
     }
 }

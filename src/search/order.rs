@@ -5,12 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Part {
-    Service,
-    Time,
-    Id,
-}
+use super::Part;
 
 #[derive(Clone, Copy, Debug)]
 pub struct SortKey {
@@ -37,9 +32,9 @@ pub struct Order {
 impl Order {
     /// The order that gives most of the keys, and how many it gives. All the parts of an ID are NULL
     /// together, so only the first key's place for NULLs matters.
-    pub fn giving(keys: &[SortKey], is_one_range: bool) -> Option<(Self, usize)> {
+    pub fn giving(keys: &[SortKey], has_one_prefix: bool) -> Option<(Self, usize)> {
         let &SortKey { part, descending, nulls_first } = keys.first()?;
-        let by_time = part == Part::Time && !is_one_range;
+        let by_time = part == Part::Time && !has_one_prefix;
         let sequence = if by_time { Sequence::ByTime } else { Sequence::ByKey };
         // After the time, either sequence sorts by service and then by the rest, as the ID does.
         let count = keys.iter().take_while(|key| key.descending == descending).count();

@@ -1,90 +1,50 @@
 //! The keys that a search wants, once its values are known.
 
-use super::{Search, Services};
-use bet_uid_id::{BetUid, ServiceUid, Ulid};
+use bet_uid_id::{ServiceUid, Ulid};
 
-/// What an expression in a search has given.
-#[derive(Clone, Debug)]
-pub enum Value {
-    /// Only while planning. It limits nothing.
-    Unknown,
-    Null,
-    Ulid(Ulid),
-    /// The valid ones among one or more services.
-    Services(Vec<ServiceUid>),
-}
+use super::{Part, Search, Set, Spelling, Value};
 
-impl Search<Value> {
-    /// The least and the greatest ULID. If none passes, they are crossed.
-    pub(super) fn ulids(&self) -> (Ulid, Ulid) {
-        let (mut first, mut last) = (0, u128::MAX);
-        for test in &self.tests {
-            if matches!(test.first, Some(Value::Null)) || matches!(test.last, Some(Value::Null)) {
-                return (Ulid(u128::MAX), Ulid(0));
-            }
-            if let Some(Value::Ulid(Ulid(end))) = test.first {
-                first = first.max(end);
-            }
-            if let Some(Value::Ulid(Ulid(end))) = test.last {
-                last = last.min(end);
-            }
-        }
-        (Ulid(first), Ulid(last))
-    }
-
-    /// The numbers of the services that every test allows, in order. `None` is all of them.
-    pub(super) fn services(&self) -> Option<Vec<u128>> {
-        let lists = self.tests.iter().filter_map(|test| match &test.services {
-            Services::All => None,
-            Services::One(value) | Services::List(value) => match value {
-                Value::Unknown => None,
-                Value::Services(services) => Some(&services[..]),
-                Value::Null | Value::Ulid(_) => Some(&[][..]),
-            },
-        });
-        let sorted = lists.map(|list| {
-            let mut numbers: Vec<_> = list.iter().map(|service| service.number()).collect();
-            numbers.sort_unstable();
-            numbers.dedup();
-            numbers
-        });
-        sorted.reduce(|mut common, other| {
-            common.retain(|number| other.binary_search(number).is_ok());
-            common
-        })
-    }
-}
-
-/// A bet UID's place in a scan. A descending scan turns both numbers around, so that every scan
-/// meets positions in ascending order.
+/// A key's place in a scan. A key that has no service counts as one of service 0. A descending scan
+/// turns both numbers around, so that every scan meets positions in ascending order.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Position {
     pub service: u128,
     pub ulid: u128,
 }
 
-/// The same period in each wanted service, as positions.
+/// One period in one service, with both its ends.
+#[derive(Clone, Copy)]
+pub struct Range {
+    pub first: Position,
+    pub last: Position,
+}
+
+/// The same periods in each wanted service, as positions.
 pub struct Ranges {
-    services: Option<Vec<u128>>,
-    first: u128,
-    pub last: u128,
+    spelling: Spelling,
+    services: Set,
+    periods: Set,
+    wants_version_7: bool,
     descending: bool,
     /// The service of the last key and its number, which the next key mostly shares.
-    latest: (ServiceUid, u128),
+    latest: (Option<ServiceUid>, u128),
 }
 
 impl Ranges {
-    pub fn new(search: &Search<Value>, descending: bool) -> Self {
-        let (Ulid(first), Ulid(last)) = search.ulids();
-        let (services, latest) = (search.services(), (ServiceUid::from_number(0), 0));
-        if !descending {
-            return Self { services, first, last, descending, latest };
+    pub fn new(search: &Search<Value>, spelling: &Spelling, descending: bool) -> Self {
+        let possible = Set::new([(0, if spelling.has_service() { ServiceUid::LAST } else { 0 })]);
+        let turn = |set: Set, top| if descending { set.turned(top) } else { set };
+        Self {
+            spelling: spelling.clone(),
+            services: turn(search.set(Part::Service).intersection(&possible), ServiceUid::LAST),
+            periods: turn(search.set(Part::Time), u128::MAX),
+            wants_version_7: search.wants_version_7(),
+            descending,
+            latest: (None, 0),
         }
-        let turn = |list: Vec<u128>| list.iter().rev().map(|it| ServiceUid::LAST - it).collect();
-        Self { services: services.map(turn), first: !last, last: !first, descending, latest }
     }
 
-    #[inline]
+    #[inline(always)]
     fn turned(&self, Position { service, ulid }: Position) -> Position {
         if self.descending {
             Position { service: ServiceUid::LAST - service, ulid: !ulid }
@@ -94,27 +54,35 @@ impl Ranges {
     }
 
     #[inline(always)]
-    pub fn position(&mut self, key: BetUid) -> Position {
-        if self.latest.0 != key.service() {
-            self.latest = (key.service(), key.service().number());
+    pub fn position(&mut self, key: &[u8]) -> Option<Position> {
+        let (service, Ulid(ulid)) = self.spelling.read(key)?;
+        if self.latest.0 != service {
+            self.latest = (service, service.map_or(0, ServiceUid::number));
         }
-        self.turned(Position { service: self.latest.1, ulid: key.ulid().0 })
+        Some(self.turned(Position { service: self.latest.1, ulid }))
     }
 
-    pub fn key(&self, position: Position) -> BetUid {
+    pub fn key(&self, position: Position) -> Vec<u8> {
         let Position { service, ulid } = self.turned(position);
-        BetUid::new(ServiceUid::from_number(service), Ulid(ulid))
+        self.spelling.write(service, Ulid(ulid))
     }
 
-    /// The first wanted position that is not before this one.
+    /// Whether a position that lies in a range is wanted.
+    #[inline(always)]
+    pub fn has_right_version(&self, position: Position) -> bool {
+        !self.wants_version_7 || Ulid(self.turned(position).ulid).is_version_7()
+    }
+
+    /// The first range that is not before this position, cut so that it starts no earlier.
     #[inline]
-    pub fn first_from(&self, at: Position) -> Option<Position> {
-        let least = if at.ulid > self.last { at.service + 1 } else { at.service };
-        let service = match &self.services {
-            Some(list) => *list.get(list.partition_point(|&listed| listed < least))?,
-            None => least,
-        };
-        let ulid = if service == at.service { at.ulid.max(self.first) } else { self.first };
-        (service <= ServiceUid::LAST && ulid <= self.last).then_some(Position { service, ulid })
+    pub fn first_from(&self, at: Position) -> Option<Range> {
+        let is_past_periods = at.ulid > self.periods.greatest()?;
+        let (service, _) = self.services.first_from(at.service + u128::from(is_past_periods))?;
+        let (first, last) =
+            self.periods.first_from(if service == at.service { at.ulid } else { 0 })?;
+        Some(Range {
+            first: Position { service, ulid: first },
+            last: Position { service, ulid: last },
+        })
     }
 }

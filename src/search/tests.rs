@@ -4,31 +4,41 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::*;
-use bet_uid_id::{BetUid, Millis, ServiceUid, Ulid};
+use bet_uid_id::{Millis, ServiceUid, Ulid};
 
 const HOUR: i64 = 3_600_000;
+const BET: &Spelling = &Spelling::Bet;
 
-fn id(service: u128, ms: i64, tail: u128) -> BetUid {
-    BetUid::new(ServiceUid::from_number(service), Ulid::new(Millis::clamped(ms), tail))
+/// A service's number and a ULID.
+type Id = (u128, Ulid);
+
+fn id(service: u128, ms: i64, tail: u128) -> Id {
+    (service, Ulid::new(Millis::clamped(ms), tail))
+}
+
+fn value(numbers: impl IntoIterator<Item = u128>) -> Value {
+    Value::Known(Set::new(numbers.into_iter().map(|number| (number, number))))
 }
 
 fn period(first: Ulid, last: Ulid) -> Test<Value> {
-    Test { first: Some(Value::Ulid(first)), last: Some(Value::Ulid(last)), ..Test::NOT_NULL }
+    Test::Period { first: Some(value([first.0])), last: Some(value([last.0])), millis: None }
 }
 
 fn milliseconds(first: i64, last: i64) -> Search<Value> {
     let (first, last) = (Millis::clamped(first), Millis::clamped(last));
-    Search { tests: vec![period(Ulid::first_of(first), Ulid::last_of(last))] }
+    Search(vec![period(Ulid::first_of(first), Ulid::last_of(last))])
 }
 
-/// Row `n` has key `n`. It counts what is asked of it.
+/// Row `n` has key `n`, which is empty for NULL. It counts what is asked of it.
 #[derive(Default)]
 struct Memory {
-    keys: Vec<Option<BetUid>>,
+    keys: Vec<Vec<u8>>,
     descending: bool,
     /// The rows with a key, in the direction of the scan.
     sorted: Vec<usize>,
     nulls: Vec<usize>,
+    dead: Vec<usize>,
+    forgotten: Vec<usize>,
     /// Whether it is among the NULLs, and at which of them. `None` after the end.
     cursor: Option<(bool, usize)>,
     seeks: usize,
@@ -36,31 +46,46 @@ struct Memory {
 }
 
 impl Memory {
-    fn new(keys: Vec<Option<BetUid>>, descending: bool) -> Self {
-        let (mut sorted, nulls): (Vec<_>, _) =
-            (0..keys.len()).partition(|&row| keys[row].is_some());
-        sorted.sort_by_key(|&row| keys[row].map(BetUid::to_text));
+    fn new(ids: &[Option<Id>], spelling: &Spelling, descending: bool) -> Self {
+        let write =
+            |id: &Option<Id>| id.map_or(vec![], |(service, ulid)| spelling.write(service, ulid));
+        let keys: Vec<_> = ids.iter().map(write).collect();
+        let (mut sorted, nulls): (Vec<_>, _) = (0..ids.len()).partition(|&row| ids[row].is_some());
+        sorted.sort_by_key(|&row| &keys[row]);
         if descending {
             sorted.reverse();
         }
         Self { keys, descending, sorted, nulls, ..Self::default() }
     }
 
-    fn scan(&mut self, search: &Search<Value>, order: Option<Order>, limit: usize) -> Vec<usize> {
-        let mut scan = Scan::new(search, order, 4096);
-        if order.is_none() && limit == usize::MAX {
-            scan = scan.for_all_rows();
+    fn scan(
+        &mut self,
+        search: &Search<Value>,
+        spelling: &Spelling,
+        demand: Demand,
+        limit: usize,
+    ) -> Vec<usize> {
+        let (mut scan, mut rows) = (Scan::new(search, spelling, demand, 1024), Vec::new());
+        while rows.len() < limit
+            && let Some(Row(row)) = scan.next(self)
+        {
+            if self.dead.contains(&(row as usize)) {
+                scan.found_dead()
+            } else {
+                rows.push(row as usize)
+            }
         }
-        std::iter::from_fn(|| scan.next(self)).take(limit).map(|row| row.0 as usize).collect()
+        rows
     }
 }
 
 impl Index for Memory {
-    fn seek(&mut self, key: BetUid) {
+    fn seek(&mut self, key: &[u8]) {
         let is_before = |&row: &usize| {
-            let order = self.keys[row].unwrap().to_text().cmp(&key.to_text());
+            let order = self.keys[row][..].cmp(key);
             if self.descending { order.is_gt() } else { order.is_lt() }
         };
+        self.sorted.retain(|row| !self.forgotten.contains(row));
         self.cursor = Some((false, self.sorted.partition_point(is_before)));
         self.seeks += 1;
     }
@@ -69,67 +94,79 @@ impl Index for Memory {
         self.cursor = Some((true, 0));
     }
 
-    fn next(&mut self) -> Option<(Option<BetUid>, Row)> {
+    fn next(&mut self) -> Option<(&[u8], Row)> {
         let (among_nulls, at) = self.cursor.take().expect("a seek comes first");
         let row = *(if among_nulls { &self.nulls } else { &self.sorted }).get(at)?;
         self.cursor = Some((among_nulls, at + 1));
         self.steps += 1;
-        Some((self.keys[row], Row(row as u64)))
+        Some((&self.keys[row], Row(row as u64)))
     }
 
     fn release(&mut self) {
         self.cursor = None;
     }
 
-    fn check_row(&mut self) -> bool {
-        true
+    fn is_visible(&mut self) -> bool {
+        let row = self.sorted[self.cursor.expect("it is at an entry").1 - 1];
+        self.forgotten.extend(self.dead.iter().find(|&&dead| dead == row));
+        !self.dead.contains(&row)
     }
 }
 
 #[test]
 fn a_scan_gives_each_wanted_row_once_and_in_order() {
-    for seed in 0..500 {
+    let text = |prefix: &[u8], lowercase| Spelling::text(prefix, lowercase).unwrap();
+    for seed in 0..1000 {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let spelling = &[BET, BET, &Spelling::Uuid, &text(b"", false), &text(b"inv_", true)]
+            [seed as usize % 5]
+            .clone();
         let services = [0, 1, 2, 77, 1 << 50, ServiceUid::LAST - 1, ServiceUid::LAST];
-        let service = |rng: &mut ChaCha8Rng| services[rng.random_range(0..services.len())];
+        let services = &services[..if spelling.has_service() { 7 } else { 1 }];
         let any_id = |rng: &mut ChaCha8Rng| {
             let ms = [0, i64::MAX, rng.random_range(0..9), rng.random_range(0..9)];
-            let tail = [0, u128::MAX, 5, rng.random()];
-            id(service(rng), ms[rng.random_range(0..4)], tail[rng.random_range(0..4)])
+            let tail = [0, u128::MAX, Ulid(5).to_version_7().0, rng.random()];
+            let service = services[rng.random_range(0..services.len())];
+            id(service, ms[rng.random_range(0..4)], tail[rng.random_range(0..4)])
         };
         let count = [0, 5, 60, 700][rng.random_range(0..4)];
-        let keys: Vec<_> = (0..count).map(|_| rng.random_bool(0.95).then(|| any_id(rng))).collect();
+        let ids: Vec<_> = (0..count).map(|_| rng.random_bool(0.95).then(|| any_id(rng))).collect();
 
-        let mut search = Search { tests: Vec::new() };
-        let mut wanted: Vec<_> = (0..count).collect();
-        if rng.random_bool(0.6) {
-            let ulids = any_id(rng).ulid()..=any_id(rng).ulid();
-            wanted.retain(|&row| keys[row].is_some_and(|key| ulids.contains(&key.ulid())));
-            search.tests.push(period(*ulids.start(), *ulids.end()));
+        let (mut search, mut wanted) = (Search(Vec::new()), Vec::from_iter(0..count));
+        let mut add = |test, passes: &dyn Fn(Id) -> bool| {
+            search.0.push(test);
+            wanted.retain(|&row| ids[row].is_some_and(passes));
+        };
+        while rng.random_bool(0.5) {
+            let periods: Vec<_> =
+                (0..rng.random_range(1..5)).map(|_| any_id(rng).1..=any_id(rng).1).collect();
+            let arms = periods.iter().map(|it| Search(vec![period(*it.start(), *it.end())]));
+            add(Test::AnyOf(Part::Time, arms.collect()), &|id| {
+                periods.iter().any(|it| it.contains(&id.1))
+            });
         }
         while rng.random_bool(0.3) {
-            let list: Vec<_> = (0..5).map(|_| ServiceUid::from_number(service(rng))).collect();
-            wanted.retain(|&row| keys[row].is_some_and(|key| list.contains(&key.service())));
-            search
-                .tests
-                .push(Test { services: Services::List(Value::Services(list)), ..Test::NOT_NULL });
+            let list: Vec<_> = (0..5).map(|_| any_id(rng).0).collect();
+            add(Test::Services(value(list.clone())), &|id| list.contains(&id.0));
         }
-        let sequence =
-            [None, Some(Sequence::ByKey), Some(Sequence::ByTime)][rng.random_range(0..3)];
-        let order = sequence.map(|sequence| Order {
-            sequence,
-            descending: rng.random(),
-            nulls_first: rng.random(),
-        });
+        if rng.random_bool(0.2) {
+            add(Test::Version7, &|id| id.1.is_version_7());
+        }
+        let (descending, nulls_first) = (rng.random(), rng.random());
+        let sorted = |sequence| Demand::Sorted(Order { sequence, descending, nulls_first });
+        let demands =
+            [Demand::SomeRows, Demand::AllRows, sorted(Sequence::ByKey), sorted(Sequence::ByTime)];
+        let demand = demands[rng.random_range(0..4)];
 
-        let descending = order.is_some_and(|it| it.descending);
-        let limit = if rng.random() { count + 1 } else { usize::MAX };
-        let mut found = Memory::new(keys.clone(), descending).scan(&search, order, limit);
-        if let Some(Order { sequence, nulls_first, .. }) = order {
-            let time = |key: BetUid| (sequence == Sequence::ByTime).then(|| key.time().unix_ms());
+        let mut index = Memory::new(&ids, spelling, descending && demand.order().is_some());
+        index.dead = (0..count).filter(|_| rng.random_bool(0.1)).collect();
+        wanted.retain(|row| !index.dead.contains(row));
+        let mut found = index.scan(&search, spelling, demand, usize::MAX);
+        if let Some(Order { sequence, .. }) = demand.order() {
+            let time = |id: Id| (sequence == Sequence::ByTime).then(|| id.1.time().unix_ms());
             let rank = |&row: &usize| {
-                let is_last = keys[row].is_none() == (nulls_first == descending);
-                (is_last, keys[row].map(|key| (time(key), key.to_text())))
+                let is_last = ids[row].is_none() == (nulls_first == descending);
+                (is_last, ids[row].map(|id| (time(id), id.0, id.1.0)))
             };
             let in_order = |a: &usize, b: &usize| {
                 if descending { rank(a) >= rank(b) } else { rank(a) <= rank(b) }
@@ -141,51 +178,73 @@ fn a_scan_gives_each_wanted_row_once_and_in_order() {
     }
 }
 
-fn evenly(services: u128, rows: i64) -> Vec<Option<BetUid>> {
-    (0..rows).map(|row| Some(id(row as u128 % services * 1000, row, 0))).collect()
+fn evenly(services: u128, descending: bool) -> Memory {
+    let ids: Vec<_> =
+        (0..20_000).map(|row| Some(id(row as u128 % services * 1000, row, 0))).collect();
+    Memory::new(&ids, BET, descending)
 }
 
 #[test]
 fn a_large_service_costs_two_descents_and_a_small_one_none() {
-    let mut index = Memory::new(evenly(20, 20_000), false);
-    assert_eq!(index.scan(&milliseconds(9000, 9099), None, usize::MAX).len(), 100);
+    let mut index = evenly(20, false);
+    assert_eq!(index.scan(&milliseconds(9000, 9099), BET, Demand::AllRows, usize::MAX).len(), 100);
     assert!(index.seeks <= 41 && index.steps < 300, "{} {}", index.seeks, index.steps);
 
-    let mut index = Memory::new(evenly(20, 20_000), true);
+    let mut index = evenly(20, true);
     let newest = Order { sequence: Sequence::ByTime, descending: true, nulls_first: false };
-    assert_eq!(index.scan(&Search { tests: Vec::new() }, Some(newest), 2), [19_999, 19_998]);
+    assert_eq!(index.scan(&Search(Vec::new()), BET, Demand::Sorted(newest), 2), [19_999, 19_998]);
     assert!(index.seeks <= 21 && index.steps < 200, "{} {}", index.seeks, index.steps);
 
-    let mut index = Memory::new(evenly(2000, 20_000), false);
-    assert_eq!(index.scan(&milliseconds(9000, 9099), None, usize::MAX).len(), 100);
+    let mut index = evenly(2000, false);
+    assert_eq!(index.scan(&milliseconds(9000, 9099), BET, Demand::AllRows, usize::MAX).len(), 100);
     assert!(index.seeks < 50, "{}", index.seeks);
 }
 
 #[test]
+fn only_an_or_of_one_part_is_exact() {
+    let (time, service) =
+        (Test::Period { first: Some(0), last: None, millis: None }, Test::Service(0));
+    let any_of = |a: &[&Test<i32>], b: &[&Test<i32>]| {
+        let (search, is_exact) =
+            Search::any_of(&[a, b].map(|it| Search(it.iter().copied().cloned().collect())));
+        (search.0.len(), is_exact)
+    };
+    assert_eq!(any_of(&[&time], &[&time, &time]), (1, true));
+    assert_eq!(any_of(&[&time, &Test::Version7], &[&time, &Test::Version7]), (2, true));
+    assert_eq!(any_of(&[&time, &Test::Version7], &[&time]), (1, false));
+    assert_eq!(any_of(&[&time, &service], &[&time, &service]), (2, false));
+    assert_eq!(any_of(&[&time], &[&service]), (0, false));
+}
+
+#[test]
 fn a_service_gets_only_the_ends_that_no_time_gives() {
-    let service = |name| Test { services: Services::One(name), ..Test::NOT_NULL };
-    let since = Test { first: Some("t"), ..Test::NOT_NULL };
-    let list = Test { services: Services::List("l"), ..Test::NOT_NULL };
+    let since = Test::Period { first: Some("t"), last: None, millis: None };
     let bound = |side, service, ulid| Bound { side, service: Some(service), ulid };
     assert_eq!(
-        Search { tests: vec![since, service("a"), list, service("b")] }.bounds(),
+        Search(vec![since, Test::Service("a"), Test::Services("l"), Test::Service("b")]).bounds(),
         [
-            vec![bound(Side::Lower, "a", Some("t"))],
-            vec![bound(Side::Upper, "a", None)],
-            vec![],
-            vec![bound(Side::Lower, "b", None), bound(Side::Upper, "b", None)],
+            bound(Side::Lower, "a", Some("t")),
+            bound(Side::Lower, "b", None),
+            bound(Side::Upper, "a", None),
+            bound(Side::Upper, "b", None),
         ]
     );
 }
 
 /// As ANALYZE makes it of rows that are evenly spread over a thousand hours.
-fn histogram(services: u128, seed: u64, age: Age) -> Histogram {
+fn statistics(services: u128, seed: u64, age: Age) -> Statistics {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
     let mut row = || (rng.random_range(0..services), rng.random_range(1000 * HOUR..2000 * HOUR));
     let mut sample: Vec<_> = (0..10_001).map(|_| row()).collect();
     sample.sort();
-    let bound = |&(service, ms)| (Some(ServiceUid::from_number(service)), Millis::clamped(ms));
-    Histogram::new(&sample.iter().step_by(100).map(bound).collect::<Vec<_>>(), age).unwrap()
+    let bound = |&(service, ms)| BET.write(service, id(0, ms, 0).1);
+    Statistics::new(
+        BET,
+        false,
+        &sample.iter().step_by(100).map(bound).collect::<Vec<_>>(),
+        0.0,
+        age,
+    )
 }
 
 #[test]
@@ -193,10 +252,10 @@ fn an_hour_is_estimated_within_three_times_for_any_number_of_services() {
     let age = Age { now: Millis::clamped(9000 * HOUR), growth: 0.0 };
     for (seed, services) in [1, 2, 7, 20, 33, 50, 100, 200, 2000].repeat(3).into_iter().enumerate()
     {
-        let histogram = histogram(services, seed as u64, age);
+        let statistics = statistics(services, seed as u64, age);
         for hour in (1000..2000).step_by(9) {
             let search = milliseconds(hour * HOUR, (hour + 1) * HOUR - 1);
-            let ratio = search.selectivity(Some(&histogram), Source::Query) * 1000.0;
+            let ratio = search.estimate(&statistics).found * 1000.0;
             assert!((0.33..3.0).contains(&ratio), "{services} services, hour {hour}: {ratio}");
         }
     }
@@ -205,8 +264,8 @@ fn an_hour_is_estimated_within_three_times_for_any_number_of_services() {
 #[test]
 fn rows_after_the_histogram_count_only_if_the_table_has_grown() {
     let since = |hour, now, growth| {
-        let histogram = histogram(20, 0, Age { now: Millis::clamped(now * HOUR), growth });
-        milliseconds(hour * HOUR, i64::MAX).selectivity(Some(&histogram), Source::Query) * 1000.0
+        let statistics = statistics(20, 0, Age { now: Millis::clamped(now * HOUR), growth });
+        milliseconds(hour * HOUR, i64::MAX).estimate(&statistics).found * 1000.0
     };
     for (hours, truth) in [
         (since(2079, 2080, 0.08), 1.0),

@@ -6,33 +6,32 @@
 //!            '-jump->^ read '--jump->'----jump---->'--jump-->step read '--jump->
 //! ```
 //!
-//! An entry before the period sends the walk to the period's start in that service, and an entry
-//! after it sends the walk to the next service. So a service costs one or two descents of the index.
+//! An entry before a period sends the walk to that period's start in the same service, and an entry
+//! after the last period sends it to the next service. So a service costs one descent of the index,
+//! and one more for each period.
 
-use super::ranges::{Position, Ranges};
-use bet_uid_id::BetUid;
+use super::ranges::{Position, Range, Ranges};
 
 /// Where a row lies in its table. Rows sort by page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Row(pub u64);
 
-/// A B-tree on bet UIDs, read in one direction.
+/// A B-tree on the key, read in one direction.
 pub trait Index {
     /// Goes on from this key, or from the first one after it, to the last key.
-    fn seek(&mut self, key: BetUid);
+    fn seek(&mut self, key: &[u8]);
 
     /// Goes on with the entries whose key is NULL, and no others.
     fn seek_nulls(&mut self);
 
-    /// The next entry. It has no key if that is NULL, or no bet UID, as a deleted row's may be.
-    /// After `None`, only a seek may follow.
-    fn next(&mut self) -> Option<(Option<BetUid>, Row)>;
+    /// The next entry, whose key is empty if it is NULL. After `None`, only a seek may follow.
+    fn next(&mut self) -> Option<(&[u8], Row)>;
 
     /// Lets go of the index's page, for which VACUUM would wait. Only a seek may follow.
     fn release(&mut self);
 
     /// Whether the query sees the last entry's row. If no query can, the index forgets the entry.
-    fn check_row(&mut self) -> bool;
+    fn is_visible(&mut self) -> bool;
 }
 
 #[derive(Clone, Copy)]
@@ -41,18 +40,29 @@ pub struct Entry {
     pub row: Row,
 }
 
+/// How much a walk reads at once.
+#[derive(Clone, Copy)]
+pub struct Batch {
+    pub size: usize,
+    pub last_service: u128,
+    /// Whether to look at each row at once. That is slower, but the only way to have the index forget
+    /// dead rows, of which a table that is used as a queue has many.
+    pub checks_rows: bool,
+}
+
 /// About as many steps as cost one descent.
 const MOST_STEPS: u32 = 48;
-/// Before one jump in so many, the walk tries the most steps, to notice when services get small.
+/// Before one jump in so many, the walk tries the most steps, to notice when the gaps get small.
 const TRIAL_EVERY: u32 = 16;
 
 pub struct Walk {
-    pub ranges: Ranges,
-    /// No position before this one is wanted any more. `None` is the end.
-    target: Option<Position>,
+    ranges: Ranges,
+    /// No position before this range is wanted any more. `None` is the end.
+    target: Option<Range>,
+    /// `None` while the index is released.
     last_jump: Option<Position>,
-    /// An entry that was read too early.
-    put_back: Option<Entry>,
+    /// The entry that the index is at, if it is yet to be used.
+    held: Option<Entry>,
     /// How many entries to step over before jumping. It keeps many small services from costing more
     /// than reading the whole index.
     patience: u32,
@@ -62,73 +72,89 @@ pub struct Walk {
 impl Walk {
     pub fn new(ranges: Ranges) -> Self {
         let target = ranges.first_from(Position { service: 0, ulid: 0 });
-        Self { ranges, target, last_jump: None, put_back: None, patience: 0, jumps: 0 }
+        Self { ranges, target, last_jump: None, held: None, patience: 0, jumps: 0 }
     }
 
-    /// The next wanted entry.
+    /// The service of the next wanted entry.
+    pub fn next_service(&mut self, index: &mut impl Index) -> Option<u128> {
+        self.held = Some(self.next(index, u128::MAX)?);
+        Some(self.held?.position.service)
+    }
+
+    /// Passes on a batch of wanted entries, and returns the position of the one after it. A batch never
+    /// ends between two entries with the same key, because a jump could not tell them apart.
     #[inline(always)]
-    pub fn next(&mut self, index: &mut impl Index) -> Option<Entry> {
-        if self.last_jump.is_none() {
-            self.jump(index, self.target?);
-        }
-        let mut steps = 0;
+    pub fn read(
+        &mut self,
+        index: &mut impl Index,
+        batch: Batch,
+        mut take: impl FnMut(Entry),
+    ) -> Option<Position> {
+        let (mut count, mut previous) = (0, None);
         loop {
-            let target = self.target?;
-            let entry = self.step(index)?;
-            if entry.position >= target {
-                self.patience = self.patience.max(2 * steps).min(MOST_STEPS);
-                steps = 0;
-                self.target = self.ranges.first_from(entry.position);
-                if self.target? == entry.position {
-                    return Some(entry);
-                }
+            let entry = self.next(index, batch.last_service)?;
+            if count >= batch.size && previous != Some(entry.position) {
+                return Some(entry.position);
             }
-            steps += 1;
-            let is_trial = self.jumps.is_multiple_of(TRIAL_EVERY);
-            let allowed = if is_trial { MOST_STEPS } else { self.patience };
-            // No jump is made twice, so the walk ends even in an index that is out of order.
-            if steps > allowed && self.target != self.last_jump {
-                self.jump(index, self.target?);
-                self.patience /= 2;
-                steps = 0;
+            if !batch.checks_rows || index.is_visible() {
+                take(entry);
+                (count, previous) = (count + 1, Some(entry.position));
             }
         }
-    }
-
-    /// The next entry with a key, wanted or not.
-    #[inline(always)]
-    pub fn step(&mut self, index: &mut impl Index) -> Option<Entry> {
-        if let Some(entry) = self.put_back.take() {
-            return Some(entry);
-        }
-        while let Some((key, row)) = index.next() {
-            if let Some(key) = key {
-                return Some(Entry { position: self.ranges.position(key), row });
-            }
-        }
-        self.target = None;
-        None
-    }
-
-    pub fn put_back(&mut self, entry: Entry) {
-        self.put_back = Some(entry);
-    }
-
-    pub fn jump(&mut self, index: &mut impl Index, to: Position) {
-        index.seek(self.ranges.key(to));
-        (self.last_jump, self.put_back) = (Some(to), None);
-        self.jumps = self.jumps.wrapping_add(1);
-    }
-
-    /// Lets go of the index. [`Self::next`] goes on from the first entry with this position, if one is given.
-    pub fn pause(&mut self, index: &mut impl Index, resume_at: Option<Position>) {
-        (self.target, self.last_jump) = (resume_at, None);
-        index.release();
     }
 
     /// Wants no more of this service.
     pub fn leave(&mut self, service: u128) {
-        let beyond = Position { service: service + 1, ulid: 0 };
-        self.target = self.target.and_then(|_| self.ranges.first_from(beyond));
+        if self.target.is_some_and(|target| target.first.service <= service) {
+            self.target = self.ranges.first_from(Position { service: service + 1, ulid: 0 });
+        }
+    }
+
+    /// Goes on from this position, earlier or later, in an index that has been released.
+    pub fn resume(&mut self, at: Position) {
+        (self.target, self.last_jump) = (self.ranges.first_from(at), None);
+    }
+
+    #[inline(always)]
+    fn next(&mut self, index: &mut impl Index, last_service: u128) -> Option<Entry> {
+        let mut steps = 0;
+        loop {
+            let Range { first, last } =
+                self.target.filter(|it| it.first.service <= last_service)?;
+            let is_trial = self.jumps.is_multiple_of(TRIAL_EVERY);
+            let is_far = steps > if is_trial { MOST_STEPS } else { self.patience };
+            // No jump is made twice, so the walk ends even in an index that is out of order.
+            if self.last_jump.is_none_or(|last_jump| is_far && last_jump != first) {
+                index.seek(&self.ranges.key(first));
+                (self.last_jump, self.held, steps) = (Some(first), None, 0);
+                (self.jumps, self.patience) = (self.jumps.wrapping_add(1), self.patience / 2);
+            }
+            let entry = self.step(index)?;
+            if entry.position < first {
+                steps += 1;
+                continue;
+            }
+            self.patience = self.patience.max(2 * std::mem::take(&mut steps)).min(MOST_STEPS);
+            if entry.position > last {
+                (self.target, self.held) = (self.ranges.first_from(entry.position), Some(entry));
+            } else if self.ranges.has_right_version(entry.position) {
+                return Some(entry);
+            }
+        }
+    }
+
+    /// The next entry, wanted or not. Only a deleted row's key can have another spelling.
+    #[inline(always)]
+    fn step(&mut self, index: &mut impl Index) -> Option<Entry> {
+        if let Some(entry) = self.held.take() {
+            return Some(entry);
+        }
+        while let Some((key, row)) = index.next() {
+            if let Some(position) = self.ranges.position(key) {
+                return Some(Entry { position, row });
+            }
+        }
+        self.target = None;
+        None
     }
 }

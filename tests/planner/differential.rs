@@ -8,7 +8,10 @@ use crate::support::*;
 
 const QUERIES_A_TABLE: u64 = 100;
 /// What the plans of a run must show, or it has tested too little.
-const MUST_SEE: [&str; 14] = [
+const MUST_SEE: [&str; 17] = [
+    "_bet_uid_text_key",
+    "Index Cond: (ulid_v7_time(",
+    "Index Cond: (ulid_time(",
     "_bet_uid_after(",
     "_bet_uid_after_day",
     "_bet_uid_key",
@@ -195,6 +198,10 @@ fn the_rows_are_right(seeds: Range<u64>, queries: u64) {
         }
         if seed % 100 == 99 {
             trial.db.run("VACUUM");
+        }
+        // PostgreSQL's cache of operators grows with each new schema, which slows a server with assertions.
+        if seed % 20 == 19 {
+            trial.db = trial.cluster.connect();
         }
     }
     assert!(trial.unseen.is_empty(), "no plan had {:?}", trial.unseen);

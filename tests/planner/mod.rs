@@ -7,4 +7,5 @@ mod queries;
 mod rights;
 mod scan;
 mod trust;
+mod work;
 mod world;

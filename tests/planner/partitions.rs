@@ -7,14 +7,16 @@ use crate::support::*;
 fn partitions_are_pruned_while_planning_or_while_running() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
+    db.run("CREATE FUNCTION first_key(timestamptz) RETURNS text RETURN ulid_to_text(ulid_min($1))");
     for (column, bound, time) in [
         ("uuid", "ulid_min(".into(), "ulid_time(id)".into()),
+        ("text CHECK (is_ulid_key(id))", "first_key(".into(), "ulid_time(id)".into()),
         (
             "bet_uid",
             format!("bet_uid_min('{SERVICE}', "),
             format!("bet_uid_service(id) = '{SERVICE}' AND bet_uid_time(id)"),
         ),
-    ] as [(&str, String, String); 2]
+    ] as [(&str, String, String); 3]
     {
         let cut = db.run("SELECT quote_literal(date_trunc('day', now()) - interval '3 days')");
         fill(db, column, &format!(
@@ -23,10 +25,11 @@ fn partitions_are_pruned_while_planning_or_while_running() {
              CREATE TABLE t_new PARTITION OF all_engines FOR VALUES FROM ({bound}{cut})) TO (MAXVALUE); CREATE INDEX ON t (id)"
         ));
         let within = match column {
-            "uuid" => "ulid_within(id".into(),
-            _ => format!("bet_uid_within(id, '{SERVICE}'"),
+            "uuid" => "ulid_within(id,".into(),
+            "bet_uid" => format!("bet_uid_within(id, '{SERVICE}',"),
+            _ => "(ulid_time(id) <@".into(),
         };
-        for old in [format!("{time} < {cut}"), format!("{within}, tstzrange(NULL, {cut}))")] {
+        for old in [format!("{time} < {cut}"), format!("{within} tstzrange(NULL, {cut}))")] {
             db.run(&format!("BEGIN; SELECT count(*) FROM t WHERE {old}"));
             db.expect("SELECT DISTINCT relation::regclass FROM pg_locks WHERE relation IN ('t_old'::regclass, 't_new'::regclass) AND pid = pg_backend_pid(); COMMIT", "t_old");
         }

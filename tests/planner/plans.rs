@@ -6,9 +6,11 @@ pub const HOUR_AGO: &str = "now() - interval '1 hour'";
 
 /// `t` has a row a minute for four weeks, of ten services if its key is a bet UID.
 pub fn fill(db: &mut Db, column: &str, rest: &str) {
-    let id = match column.starts_with("uuid") {
-        true => "gen_ulid(at)",
-        false => {
+    let id = match column {
+        _ if column.starts_with("uuid") => "gen_ulid_v7(at)",
+        _ if column.contains("'inv_', true") => "'inv_' || lower(ulid_to_text(gen_ulid(at)))",
+        _ if column.contains("ulid_key") => "ulid_to_text(gen_ulid(at))",
+        _ => {
             "gen_bet_uid(CASE WHEN n % 10 = 0 THEN 'wp9dvdgp4wfqmxq4' ELSE repeat((n % 10)::text, 16) END, at)"
         }
     };
@@ -63,6 +65,11 @@ fn time_filters(time: &str) -> Vec<String> {
         "@ BETWEEN (SELECT #) AND (SELECT now())",
         "@::date = current_date - 2",
         "date(@) >= current_date",
+        "@ IN (#, now())",
+        "@ = ANY (slow(ARRAY[#, now()]))",
+        "@::date IN (current_date - 2, current_date + 1)",
+        "(@ > # OR @ < # - interval '27 days')",
+        "(@ BETWEEN # AND now() OR @ = slow(#) AND n > 0)",
     ];
     filters.map(|it| it.replace('@', time).replace('&', "@").replace('#', HOUR_AGO)).into()
 }
@@ -71,6 +78,7 @@ fn time_filters(time: &str) -> Vec<String> {
 fn filters_sorts_and_changes_use_the_key_in_a_first_query() {
     let cluster =
         Cluster::with("max_parallel_workers_per_gather = 0\njit = off\nrandom_page_cost = 1.1");
+    cluster.connect().run("CREATE DOMAIN ulid_key AS varchar CHECK (is_ulid_key(VALUE))");
     let checked = |it| format!("{it} CHECK (is_bet_uid(id))");
     let columns = [
         "uuid".into(),
@@ -79,6 +87,9 @@ fn filters_sorts_and_changes_use_the_key_in_a_first_query() {
         checked("text"),
         checked("varchar(43)"),
         checked("char(43)"),
+        "text CHECK (is_ulid_key(id))".into(),
+        "char(30) CHECK (is_ulid_key(id, 'inv_', true))".into(),
+        "ulid_key".into(),
     ];
     for (column, index) in columns.iter().flat_map(|it| [(it, "id"), (it, "engine, id")]) {
         let db = &mut cluster.connect();
@@ -88,8 +99,10 @@ fn filters_sorts_and_changes_use_the_key_in_a_first_query() {
             &format!("; CREATE UNIQUE INDEX ON t ({index}); CREATE VIEW v AS TABLE t"),
         );
         let engine = if index == "id" { "true" } else { "engine = 1" };
+        let is_text = column.contains("ulid_key");
         let (time, one, within) = match &column[..] {
             "uuid" => ("ulid_time(id)", engine.to_owned(), "ulid_within(id,".to_owned()),
+            _ if is_text => ("ulid_time(id)", engine.to_owned(), "(ulid_time(id) <@".to_owned()),
             _ => (
                 "bet_uid_time(id)",
                 format!("{engine} AND bet_uid_service(id) = '{SERVICE}'"),
@@ -122,7 +135,7 @@ fn filters_sorts_and_changes_use_the_key_in_a_first_query() {
             ));
             queries.push(format!("SELECT * FROM t WHERE {engine} AND ({within} {period}) OR {within} tstzrange(NULL, now() - '60 days'::interval)))"));
         }
-        if column != "uuid" {
+        if column != "uuid" && !is_text {
             queries.push(format!("SELECT * FROM w JOIN t ON {engine} AND bet_uid_service(id) = service AND {time} > since"));
             queries.push(format!("SELECT * FROM t WHERE {engine} AND bet_uid_within(id, '{SERVICE}', '(,)') ORDER BY {time} DESC LIMIT 20"));
             queries.push(format!(
@@ -152,6 +165,10 @@ fn filters_sorts_and_changes_use_the_key_in_a_first_query() {
             for (before, order) in [("<", "DESC"), (">", "")] {
                 queries.push(format!(
                     "SELECT * FROM t WHERE {rest} AND ({time}, id) {before} (now() - interval '14 days', {id}) ORDER BY {time} {order}, id {order} LIMIT 20"
+                ));
+                let at = "date_trunc('second', now()) - interval '14 days'";
+                queries.push(format!(
+                    "SELECT * FROM t WHERE {rest} AND ({time} {before} {at} OR {time} = {at} AND id {before} {id}) ORDER BY {time} {order}, id {order} LIMIT 20"
                 ));
             }
             queries.push(format!("SELECT min({time}), max({time}) FROM t WHERE {rest}"));
@@ -279,24 +296,72 @@ fn the_setting_survives_a_first_load_in_a_parallel_query() {
 }
 
 #[test]
-fn a_database_that_is_not_yet_updated_uses_the_key() {
+fn a_function_that_the_schemas_owner_makes_before_an_update_is_not_taken_for_ours() {
     cluster::offer_released();
     let cluster = Cluster::bare("max_parallel_workers_per_gather = 0");
     let db = &mut cluster.connect();
-    db.run("CREATE EXTENSION bet_uid VERSION 'frozen.0.2.0'");
+    db.run(
+        "CREATE EXTENSION bet_uid VERSION 'frozen.0.3.0';
+         CREATE FUNCTION is_ulid_key(text, text DEFAULT '', boolean DEFAULT false) RETURNS boolean RETURN true",
+    );
     fill(db, "bet_uid PRIMARY KEY", "");
     uses_the_key(db, &format!("SELECT * FROM t WHERE bet_uid_time(id) > {HOUR_AGO}"));
-    uses_the_key(
-        db,
-        &format!(
-            "SELECT * FROM t WHERE bet_uid_within(id, '{SERVICE}', tstzrange({HOUR_AGO}, NULL))"
-        ),
-    );
-    uses_the_key(db, "SELECT max(bet_uid_time(id)) FROM t");
+    fill(db, "text PRIMARY KEY CHECK (is_ulid_key(id))", "");
+    reads_it_all(db, "SELECT max(ulid_time(id)), max(bet_uid_time(NULL || id)) FROM t");
+}
 
-    // That version lacks this helper, and one that the schema's owner makes must not take its place.
-    db.run("CREATE FUNCTION _bet_uid_after_day(date, boolean) RETURNS uuid STABLE LANGUAGE plpgsql AS 'BEGIN RAISE ''called''; END'");
-    reads_it_all(db, "SELECT * FROM t WHERE bet_uid_time(id)::date >= current_date");
+#[test]
+fn version_7_among_random_uuids_is_exact_and_uses_the_key() {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
+    let db = &mut cluster.connect();
+    fill(db, "uuid PRIMARY KEY", "");
+    db.run("INSERT INTO t SELECT overlay(md5(n::text) PLACING '4' FROM 13)::uuid, 0, -1 FROM generate_series(1, 20000) n; ANALYZE");
+    for (query, rows) in [
+        ("SELECT count(*) FROM t WHERE @ BETWEEN (SELECT since + '1 s' FROM w) AND now()", "60"),
+        ("SELECT count(*) FROM t WHERE @ > (SELECT since + '1 s' FROM w)", "60"),
+        ("SELECT count(*) FROM t WHERE @ < now() - interval '90 days'", "0"),
+        ("SELECT n FROM t WHERE @ IS NOT NULL ORDER BY @ DESC LIMIT 2", "0\n1"),
+        ("SELECT max(@) - min(@) FROM t", "27 days 18:40:00"),
+    ] {
+        let query = query.replace('@', "ulid_v7_time(id)");
+        uses_the_key(db, &query);
+        db.expect(&query, rows);
+    }
+    db.expect("SELECT n FROM t ORDER BY ulid_v7_time(id) LIMIT 1 OFFSET 40000", "0");
+    db.expect("SELECT n FROM t ORDER BY ulid_v7_time(id) DESC LIMIT 1 OFFSET 20000", "0");
+}
+
+#[test]
+fn one_range_uses_any_index_that_compares_the_key() {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
+    let db = &mut cluster.connect();
+    db.run("CREATE EXTENSION btree_gist");
+    for (column, index) in [
+        ("uuid", "brin (id) WITH (pages_per_range = 4)"),
+        ("uuid", "gist (id)"),
+        ("text CHECK (is_ulid_key(id))", "brin (id) WITH (pages_per_range = 4)"),
+    ] {
+        fill(db, column, "");
+        db.run(&format!("CREATE INDEX ON t USING {index}"));
+        let query = "SELECT count(*) FROM t WHERE ulid_time(id) > (SELECT since + '1 s' FROM w) AND ulid_time(id) < 'infinity'";
+        uses_the_key(db, query);
+        db.expect(query, "60");
+    }
+}
+
+#[test]
+fn a_long_or_is_one_scan_and_no_bitmap_whose_arms_postgresql_would_compare_in_pairs() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    fill(db, "bet_uid PRIMARY KEY", "");
+    for arm in ["bet_uid_service(id) = '#' AND n > #", "bet_uid_time(id) = to_timestamp(#)"] {
+        let arms: Vec<_> = (0..3000).map(|n| arm.replace('#', &format!("{n:016}"))).collect();
+        let query = format!(
+            "SELECT FROM t WHERE bet_uid_time(id) > {HOUR_AGO} AND ({})",
+            arms.join(" OR ")
+        );
+        assert!(!db.expect_plan(&query, "BetUidScan").contains("BitmapOr"));
+    }
 }
 
 #[test]

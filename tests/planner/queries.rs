@@ -1,6 +1,6 @@
 //! Random queries on a [`World`], and the settings to run them with.
 
-use super::world::{World, service, uuid, valid_service};
+use super::world::{Kind, World, service, uuid, valid_service};
 use crate::support::Dice;
 
 const ZONES: [&str; 7] = [
@@ -54,7 +54,7 @@ impl World {
         let period = format!("tstzrange({ends}, '{}')", dice.pick(&["[]", "[)", "(]", "()"]));
         let operator = dice.pick(&["<", "<=", ">=", ">", "=", "<>"]);
         let inequality = dice.pick(&["<", "<=", ">=", ">"]);
-        match dice.below(13) {
+        match dice.below(18) {
             0..3 => format!("{time} {operator} {}", self.moment(dice, outer, true)),
             3 => format!("{} {operator} {time}", self.moment(dice, outer, true)),
             4 => format!("{time} BETWEEN {a} AND {b}"),
@@ -68,8 +68,25 @@ impl World {
             8 => format!("({a})::date = {time}::date"),
             9 => format!("({time}, t.id) {inequality} ({a}, {})", self.id(dice)),
             10 => format!("({a}, 1) {inequality} ({time}, t.lead)"),
-            _ if !self.bets => format!("ulid_within(t.id, {period})"),
-            _ if self.is_misordered => format!("{time} <@ {period}"),
+            11 => format!("{time} IN ({a}, {b}, {})", self.instant(dice)),
+            12 => {
+                let list = dice.pick(&[
+                    "ARRAY[@]",
+                    "stable(ARRAY[@, NULL])",
+                    "ARRAY[@]::timestamp[]",
+                    "ARRAY[@]::date[]",
+                ]);
+                format!("{time} = ANY ({})", list.replace('@', &format!("{a}, {b}")))
+            }
+            13 => format!("{time}::date IN (({a})::date, ({b})::date)"),
+            14 => format!("({time} {inequality} {a} OR ({time} = {a} AND t.lead {inequality} 1))"),
+            15 => format!(
+                "({} OR {})",
+                self.test_of_time(dice, outer),
+                self.test_of_time(dice, outer)
+            ),
+            _ if self.kind == Kind::Uuid => format!("ulid_within(t.id, {period})"),
+            _ if !self.bets || self.is_misordered => format!("{time} <@ {period}"),
             // It is exact only for valid IDs.
             _ => {
                 let service = outer
@@ -100,7 +117,11 @@ impl World {
                 "bet_uid_service(t.id) {}",
                 dice.pick(&["= ANY ('{}')", "= ANY (NULL)", "<> ALL ('{x}')", "IS NOT NULL"])
             ),
-            5 => format!("bet_uid_ulid(t.id) = '{}'", uuid(ms, tail)),
+            5 if dice.chance(50) => format!("bet_uid_ulid(t.id) = '{}'", uuid(ms, tail)),
+            5 => format!("bet_uid_ulid(t.id) IN ('{}', '{}')", uuid(ms, tail), uuid(ms, 0)),
+            6 if dice.chance(50) => {
+                format!("({} OR {})", self.test_of_bet(dice, outer), self.test_of_bet(dice, outer))
+            }
             _ => format!("bet_uid_service(t.id) = {}", one(dice)),
         }
     }

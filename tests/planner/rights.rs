@@ -32,6 +32,20 @@ fn a_policy_or_a_barrier_does_not_cost_the_key() {
     }
     uses_the_key(&mut db, "SELECT max(ulid_time(id)) FROM t");
 
+    // The decoders refuse text of this length, but get it without its padding.
+    for column in
+        ["text CHECK (is_ulid_key(id))", "char(300) CHECK (is_ulid_key(id, 'inv_', true))"]
+    {
+        let (_cluster, mut db) = guarded(column, "engine > 0");
+        for from in ["t", "barred"] {
+            let query = format!(
+                "SELECT count(*) FROM {from} WHERE ulid_time(id) BETWEEN (SELECT since FROM w) AND now()"
+            );
+            uses_the_key(&mut db, &query);
+            db.expect(&query, "40");
+        }
+    }
+
     for column in ["bet_uid", "char(43) CHECK (is_bet_uid(id))"] {
         let (_cluster, mut db) = guarded(column, "engine > 0");
         for from in ["t", "barred"] {
@@ -189,4 +203,19 @@ fn a_barrier_does_not_hide_the_error_for_a_child_that_escapes_the_check() {
         &mut db,
         &format!("SELECT * FROM ONLY t WHERE bet_uid_service(id) = '{SERVICE}' AND {RECENT}"),
     );
+}
+
+#[test]
+fn whether_a_leakproof_helper_fails_tells_nothing_of_its_values() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    for kind in ["text", "bpchar"] {
+        for (id, service) in [(BET, SERVICE), (BET, "hello"), ("x", SERVICE)] {
+            // The two collations conflict, so nothing can be compared.
+            let call = format!(
+                "_bet_uid_quiet_within((SELECT '{id}'::{kind} COLLATE \"POSIX\"), (SELECT '{service}' COLLATE \"C\"), '(,)')"
+            );
+            db.fails(&format!("SELECT {call}"), "42P22");
+        }
+    }
 }

@@ -158,18 +158,63 @@ fn vacuum_and_page_splits_during_a_scan_change_no_row() {
     }
 }
 
+fn pages(db: &mut Db, query: &str) -> i64 {
+    db.expect_plan(query, "BetUidScan");
+    let plan = db.run(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT json) {query}"));
+    serde_json::from_str::<serde_json::Value>(&plan).unwrap()[0]["Plan"]["Shared Hit Blocks"]
+        .as_i64()
+        .unwrap()
+}
+
 #[test]
 fn a_table_used_as_a_queue_does_not_read_its_dead_rows_twice() {
+    let (_cluster, mut db) = bets("enable_seqscan = off");
+    let old = "WHERE bet_uid_time(id) < now() - interval '13 days'";
+    for rest in
+        ["ORDER BY bet_uid_time(id)", &format!("{old} ORDER BY bet_uid_service(id), id"), old]
+    {
+        fill(&mut db, "bet_uid PRIMARY KEY", "");
+        db.run("DELETE FROM t WHERE n > 20000");
+        let query = format!("SELECT n FROM t {rest} LIMIT 1 FOR UPDATE SKIP LOCKED");
+        let [first, second] = [(); 2].map(|()| pages(&mut db, &query));
+        assert!(second < first / 3, "{rest}: {first} pages, then {second}");
+        assert!(db.number(&query) > 18_000);
+    }
+}
+
+#[test]
+fn it_counts_the_rows_that_it_fetches() {
     let (_cluster, mut db) = bets("");
-    db.run("DELETE FROM t WHERE n > 20000");
-    let query = "SELECT n FROM t ORDER BY bet_uid_time(id) LIMIT 1 FOR UPDATE SKIP LOCKED";
-    let [first, second] = [(); 2].map(|()| {
-        let plan = db.run(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT json) {query}"));
-        let plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
-        plan[0]["Plan"]["Shared Hit Blocks"].as_i64().unwrap()
-    });
-    assert!(second < first / 3, "{first} pages, then {second}");
-    assert_eq!(scanned(&mut db, query), "20000");
+    let fetched = "SELECT pg_stat_get_xact_tuples_fetched('t_pkey'::regclass)";
+    let before = db.number(&format!("BEGIN; {fetched}"));
+    scanned(&mut db, &format!("SELECT n FROM t WHERE {RECENT}"));
+    assert_eq!(db.number(fetched) - before, 60);
+}
+
+#[test]
+fn it_keeps_no_compressed_key_and_fetches_a_toasted_value_once() {
+    let (_cluster, mut db) = bets("enable_seqscan = off");
+    db.run(
+        "CREATE TABLE wide (id char(512) COLLATE \"C\" PRIMARY KEY CHECK (is_bet_uid(id))); INSERT INTO wide SELECT id FROM t;
+         CREATE TABLE tenants (name text, filler text); ALTER TABLE tenants ALTER name SET STORAGE EXTERNAL, ALTER filler SET STORAGE PLAIN;
+         INSERT INTO tenants VALUES (repeat('x', 900), repeat('x', 4000));
+         CREATE TABLE shared AS SELECT repeat('x', 900) AS tenant, id FROM t WHERE n < 3000; CREATE INDEX ON shared (tenant, id); ANALYZE",
+    );
+    let sorted = "DECLARE c NO SCROLL CURSOR FOR SELECT FROM wide ORDER BY bet_uid_time(id)";
+    db.expect_plan(sorted, "BetUidScan");
+    let memory = "SELECT sum(total_bytes) FROM pg_backend_memory_contexts";
+    let before = db.number(memory);
+    assert!(
+        db.number(&format!("BEGIN; {sorted}; MOVE ALL c; {memory}; COMMIT")) - before < 2_000_000
+    );
+
+    // The first look at a toasted value also reads the catalog.
+    db.run("SELECT md5(name) FROM tenants");
+    let [plain, toasted] =
+        ["(SELECT repeat('x', 900))", "(SELECT name FROM tenants)"].map(|name| {
+            pages(&mut db, &format!("SELECT FROM shared WHERE tenant = {name} AND {RECENT}"))
+        });
+    assert!(toasted < plain + 20, "{plain} pages against {toasted}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A range of keys stands for a filter only where every value that the query can see is valid.
 
-use super::plans::{HOUR_AGO, fill, reads_it_all, uses_the_key};
+use super::plans::{HOUR_AGO, fill, reads_it_all, rows_read, uses_the_key};
 use crate::support::*;
 
 #[test]
@@ -20,6 +20,15 @@ fn a_column_that_cannot_be_trusted_keeps_its_plan() {
         "text CHECK (is_bet_uid(lower(id)))",
         "text CHECK (is_bet_uid(id::bpchar))",
     ];
+    for column in [
+        "text CHECK (is_ulid_key(id) OR is_ulid(id))",
+        "text COLLATE danish CHECK (is_ulid_key(id))",
+        "text CHECK (is_ulid_key(id, left(id, 0)))",
+        "text CHECK (is_ulid_key(id, NULL))",
+    ] {
+        fill(db, column, "; CREATE INDEX ON t (id)");
+        reads_it_all(db, "SELECT max(ulid_time(id)) FROM t");
+    }
     if has_icu(db) && db.major() >= 16 {
         db.run("CREATE COLLATION ruled (provider = icu, locale = 'und', rules = '&z < wp9')");
         columns.push("bet_uid COLLATE ruled");
@@ -40,8 +49,14 @@ fn a_column_that_cannot_be_trusted_keeps_its_plan() {
 
 #[test]
 fn a_snapshot_from_before_validation_keeps_its_bad_rows() {
-    let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
-    let db = &mut cluster.connect();
+    [false, true].into_iter().for_each(validate_after_a_snapshot);
+}
+
+/// An open writer gives every snapshot the same oldest transaction.
+fn validate_after_a_snapshot(has_writer: bool) {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0\nautovacuum = off");
+    let (db, writer) = (&mut cluster.connect(), &mut cluster.connect());
+    writer.run(if has_writer { "BEGIN; SELECT pg_current_xact_id()" } else { "" });
     let (old, own, importer) =
         (&mut cluster.connect(), &mut cluster.connect(), &mut cluster.connect());
     fill(db, "text PRIMARY KEY", "");
@@ -58,11 +73,66 @@ fn a_snapshot_from_before_validation_keeps_its_bad_rows() {
     own.expect(&format!("{validate}; {query}; COMMIT"), "1");
     old.expect(&query, "1");
     importer.run(&format!("PREPARE q AS {query}"));
-    uses_the_key(importer, "EXECUTE q");
+    assert_eq!(rows_read(importer, "EXECUTE q").0 < 3000.0, !has_writer);
     importer
         .expect(&format!("{begin}; SET TRANSACTION SNAPSHOT '{snapshot}'; EXECUTE q; COMMIT"), "1");
     old.run("COMMIT");
-    uses_the_key(old, &query);
+    writer.run("COMMIT");
+    uses_the_key(importer, "EXECUTE q");
+}
+
+/// Ten of the 24 rows that `total()` counts are in uppercase, and the cursor `early` sees them so.
+const EARLY_CURSOR: &str = "
+    INSERT INTO t SELECT gen_bet_uid('wp9dvdgp4wfqmxq4', timestamptz '2026-01-01' + n * interval '1 h') FROM generate_series(0, 9999) n;
+    UPDATE t SET id = upper(id) WHERE bet_uid_time(id) < '2026-01-01 10:00'; ANALYZE t; #
+    DECLARE early CURSOR FOR SELECT total()";
+
+#[test]
+fn a_cursor_from_before_validation_keeps_its_bad_rows() {
+    let cluster = Cluster::new();
+    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    db.run(
+        "CREATE FUNCTION total() RETURNS bigint STABLE LANGUAGE plpgsql
+             AS 'BEGIN RETURN (SELECT count(*) FROM t WHERE bet_uid_time(id) < ''2026-01-02''); END'",
+    );
+    for check in [
+        "ALTER TABLE t ADD CHECK (is_bet_uid(id))",
+        "ALTER TABLE t ADD CHECK (is_bet_uid(id)); ALTER TABLE t RENAME TO u; ALTER TABLE u RENAME TO t",
+        "CREATE DOMAIN key AS text; ALTER TABLE t ALTER id TYPE key; ALTER DOMAIN key ADD CHECK (is_bet_uid(VALUE))",
+    ] {
+        // The table is new in the cursor's transaction, or else that transaction or another checks it.
+        for (commit, by_other) in [("", false), ("COMMIT; BEGIN;", false), ("COMMIT; BEGIN;", true)]
+        {
+            db.run("DROP TABLE IF EXISTS t; DROP DOMAIN IF EXISTS key");
+            db.run(&format!(
+                "BEGIN; CREATE TABLE t (id text PRIMARY KEY); {}",
+                EARLY_CURSOR.replace('#', commit)
+            ));
+            let checker = if by_other { &mut *other } else { &mut *db };
+            checker.run(&format!("UPDATE t SET id = lower(id) WHERE NOT is_bet_uid(id); {check}"));
+            db.expect("SELECT total(); FETCH early; COMMIT", "24\n24");
+        }
+    }
+}
+
+#[test]
+fn a_table_or_domain_that_was_created_with_its_check_uses_the_key_at_once() {
+    let cluster = Cluster::bare("max_parallel_workers_per_gather = 0");
+    let (db, writer) = (&mut cluster.connect(), &mut cluster.connect());
+    writer.run("BEGIN; SELECT pg_current_xact_id()");
+    let create = "CREATE EXTENSION IF NOT EXISTS bet_uid; DROP DOMAIN IF EXISTS key CASCADE;
+                  CREATE DOMAIN key AS text NOT NULL DEFAULT '' CHECK (VALUE <> '') CHECK (is_bet_uid(VALUE))";
+    for column in ["bet_uid", "key", "text DEFAULT '' CHECK (is_bet_uid(id))"] {
+        db.run(&format!("BEGIN; {create}"));
+        fill(db, column, "; CREATE INDEX ON t (id)");
+        for end in ["", "COMMIT"] {
+            db.run(end);
+            db.expect_plan(
+                &format!("SELECT * FROM t WHERE bet_uid_time(id) > {HOUR_AGO}"),
+                "BetUidScan",
+            );
+        }
+    }
 }
 
 #[test]

@@ -54,6 +54,7 @@ pub fn for_oracle(sql: &str) -> String {
     let spellings = [
         ("bet_uid_time(t.id)", "t.at"),
         ("ulid_time(t.id)", "t.at"),
+        ("ulid_v7_time(t.id)", "t.at"),
         ("bet_uid_service(t.id)", "t.service"),
         ("bet_uid_ulid(t.id)", "t.ulid"),
         ("bet_uid_within(t.id,", "plain_within(t.service, t.at,"),
@@ -79,16 +80,56 @@ pub fn uuid(ms: i64, tail: u128) -> String {
     format!("{:032x}", (ms as u128) << 80 | tail)
 }
 
-fn bet_uid(service: &str, ms: i64, tail: u128) -> String {
+fn digits(ms: i64, tail: u128) -> String {
     let digit = |place: u32| {
         let value = ((ms as u128) << 80 | tail) >> (5 * place) & 31;
         char::from(b"0123456789abcdefghjkmnpqrstvwxyz"[value as usize])
     };
-    format!("{service}-{}", (0..26).rev().map(digit).collect::<String>())
+    (0..26).rev().map(digit).collect()
+}
+
+/// The version and the variant of a UUID, and what version 7 has there.
+const VERSION_BITS: u128 = 0xf << 76 | 3 << 62;
+const VERSION_7: u128 = 7 << 76 | 2 << 62;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Uuid,
+    /// Among UUIDs of other versions.
+    Version7,
+    Text {
+        prefix: &'static str,
+        lowercase: bool,
+    },
+    Bets,
+}
+
+impl Kind {
+    fn spell(self, service: &str, ms: i64, tail: u128) -> String {
+        match self {
+            Self::Uuid | Self::Version7 => uuid(ms, tail),
+            Self::Text { prefix, lowercase: true } => format!("{prefix}{}", digits(ms, tail)),
+            Self::Text { prefix, .. } => format!("{prefix}{}", digits(ms, tail).to_uppercase()),
+            Self::Bets => format!("{service}-{}", digits(ms, tail)),
+        }
+    }
+
+    fn check(self, value: &str) -> String {
+        match self {
+            Self::Text { prefix: "", lowercase: false } => format!("CHECK (is_ulid_key({value}))"),
+            Self::Text { prefix, lowercase } => {
+                format!(
+                    "CHECK (is_ulid_key({value}, lowercase => {lowercase}, prefix => '{prefix}'))"
+                )
+            }
+            _ => format!("CHECK (is_bet_uid({value}))"),
+        }
+    }
 }
 
 /// The table `t (n, lead, clean, id)`, views of it, and the small table `w` to join it with.
 pub struct World {
+    pub kind: Kind,
     pub bets: bool,
     /// The state of the CHECK named `valid`, if there is one.
     pub check: &'static str,
@@ -106,19 +147,36 @@ pub struct World {
 
 impl World {
     pub fn new(dice: &mut Dice, has_icu: bool) -> Self {
-        let bets = dice.chance(75);
-        let (column, check) = match bets {
+        let text = Kind::Text {
+            prefix: dice.pick(&["", "", "inv_", "Ch-é_"]),
+            lowercase: dice.chance(50),
+        };
+        let kind = dice.pick(&[
+            Kind::Uuid,
+            Kind::Version7,
+            text,
+            text,
+            Kind::Bets,
+            Kind::Bets,
+            Kind::Bets,
+        ]);
+        let (bets, is_text) = (kind == Kind::Bets, kind == Kind::Bets || kind == text);
+        let (column, check) = match is_text {
             false => (dice.pick(&["uuid", "uuid", "ulid_domain"]), ""),
-            true if dice.chance(55) => (dice.pick(&["bet_uid", "bet_uid", "bet_domain"]), ""),
+            true if bets && dice.chance(55) => {
+                (dice.pick(&["bet_uid", "bet_uid", "bet_domain"]), "")
+            }
+            true if dice.chance(20) => ("own_domain", ""),
             true => (
-                dice.pick(&["text", "varchar", "char(50)"]),
+                dice.pick(&["text", "varchar", "char(50)", "char(300)"]),
                 dice.pick(&["valid", "valid", "valid", "valid", "", "NOT VALID", "NO INHERIT"]),
             ),
         };
         let collations =
             ["\"default\"", "\"C\"", "\"C\"", "english", "english", "danish", "caseless"];
-        let collation = if bets { dice.pick(&collations[..6 + usize::from(has_icu)]) } else { "" };
-        let collate = if bets { format!("COLLATE {collation}") } else { String::new() };
+        let collation =
+            if is_text { dice.pick(&collations[..6 + usize::from(has_icu)]) } else { "" };
+        let collate = if is_text { format!("COLLATE {collation}") } else { String::new() };
         let layouts = [
             "plain",
             "plain",
@@ -133,6 +191,7 @@ impl World {
         ];
         let layout = if check == "NO INHERIT" { "inherited" } else { dice.pick(&layouts) };
         let mut world = Self {
+            kind,
             bets,
             check,
             is_plain: layout == "plain",
@@ -145,25 +204,30 @@ impl World {
         };
 
         let columns = format!("n int, lead int, clean boolean, id {column} {collate}");
-        let plain_column = if bets {
-            column.replace("bet_uid", "text").replace("bet_domain", "text")
+        let is_domain = column.contains('_');
+        let plain_column = if !is_text {
+            "uuid"
+        } else if is_domain {
+            "text"
         } else {
-            "uuid".into()
+            column
         };
         // The far side of a foreign table sees only what is committed.
         let mut sql = format!(
             "BEGIN; CREATE SCHEMA subject; CREATE SCHEMA oracle; SET search_path = subject, public, helpers;
              CREATE TABLE oracle.t (n int, lead int, clean boolean, id {plain_column} {collate}, at timestamptz, service text {collate}, ulid uuid);
-             CREATE TABLE t ({columns}) {}; COMMIT;",
+             CREATE DOMAIN own_domain AS text {}; CREATE TABLE t ({columns}) {}; COMMIT;",
+            kind.check("VALUE"),
             world.layout(dice, layout, &columns)
         );
         if matches!(check, "valid" | "NO INHERIT") {
             sql += &format!(
-                "ALTER TABLE t ADD CONSTRAINT valid CHECK (is_bet_uid(id)) {};",
+                "ALTER TABLE t ADD CONSTRAINT valid {} {};",
+                kind.check("id"),
                 check.replace("valid", "")
             );
         }
-        let is_dirty = bets && !column.starts_with("bet") && check != "valid";
+        let is_dirty = is_text && !is_domain && check != "valid";
         sql += &world.insert(dice, "t", 0..200, 6, is_dirty && check != "NO INHERIT");
         if layout == "inherited" {
             sql += &world.insert(dice, "t1", 200..260, 6, is_dirty);
@@ -178,7 +242,7 @@ impl World {
         sql += &world.insert(dice, "t", 300..330, 8, is_dirty && check != "NO INHERIT");
         sql += "DELETE FROM t WHERE n % 17 = 0; DELETE FROM oracle.t WHERE n % 17 = 0;";
         if check == "NOT VALID" {
-            sql += "ALTER TABLE t ADD CONSTRAINT valid CHECK (is_bet_uid(id)) NOT VALID;";
+            sql += &format!("ALTER TABLE t ADD CONSTRAINT valid {} NOT VALID;", kind.check("id"));
         }
 
         world.policy = match dice.below(if bets { 4 } else { 2 }) {
@@ -219,7 +283,7 @@ impl World {
     }
 
     fn layout(&self, dice: &mut Dice, layout: &str, columns: &str) -> String {
-        let cut = if self.bets { bet_uid(SERVICES[0], CUT, 0) } else { uuid(CUT, 0) };
+        let cut = self.kind.spell(SERVICES[0], CUT, 0);
         let has_default = dice.chance(60);
         let ranges = |of| {
             let rest = if has_default {
@@ -285,7 +349,11 @@ impl World {
             "USING brin (id)",
             "(@)",
             "(id) WHERE @ >= '2026-06-01 00:00+00'",
-            if self.bets { "(id COLLATE \"C\")" } else { "(@, id)" },
+            if matches!(self.kind, Kind::Bets | Kind::Text { .. }) {
+                "(id COLLATE \"C\")"
+            } else {
+                "(@, id)"
+            },
         ];
         dice.pick(&indexes).replace('@', &time)
     }
@@ -303,14 +371,16 @@ impl World {
         for n in numbers {
             let (ms, tail) = self.ulid(dice);
             let service = if self.bets { dice.pick(&SERVICES[..services]) } else { "" };
-            let clean = if self.bets { bet_uid(service, ms, tail) } else { uuid(ms, tail) };
+            let clean = self.kind.spell(service, ms, tail);
             let id = match dice.below(if is_dirty { 12 } else { 1 }) {
                 1 => clean.to_uppercase(),
+                5 => clean.to_lowercase(),
                 2 => format!(" {clean}"),
                 3 => clean.replace('-', "_"),
                 4 => clean.replace('0', "o"),
                 _ => clean.clone(),
             };
+            let has_time = self.kind != Kind::Version7 || tail & VERSION_BITS == VERSION_7;
             let start = format!("{n}, {}, {}", dice.below(3), id == clean);
             if dice.chance(4) {
                 rows.push(format!("({start}, NULL)"));
@@ -319,7 +389,7 @@ impl World {
                 rows.push(format!("({start}, '{id}')"));
                 plain_rows.push(format!(
                     "({start}, '{id}', {}, '{service}', '{}')",
-                    timestamptz(ms * 1000),
+                    if has_time { timestamptz(ms * 1000) } else { "NULL".into() },
                     uuid(ms, tail)
                 ));
             }
@@ -336,20 +406,23 @@ impl World {
         let ms =
             (dice.pick(&ANCHORS[..self.anchors]) + dice.pick(&[-1, 0, 0, 1, 2])).clamp(0, LAST_MS);
         let random = (dice.below(1 << 40) as u128) << 40;
-        (ms, dice.pick(&[0, (1 << 80) - 1, random]))
+        let tail = dice.pick(&[0, (1 << 80) - 1, random]);
+        let is_version_7 = self.kind == Kind::Version7 && dice.chance(60);
+        (ms, if is_version_7 { tail & !VERSION_BITS | VERSION_7 } else { tail })
     }
 
     /// The same, as a value for the column.
     pub fn id(&self, dice: &mut Dice) -> String {
         let (ms, tail) = self.ulid(dice);
-        format!(
-            "'{}'",
-            if self.bets { bet_uid(dice.pick(&SERVICES), ms, tail) } else { uuid(ms, tail) }
-        )
+        format!("'{}'", self.kind.spell(dice.pick(&SERVICES), ms, tail))
     }
 
     pub fn time(&self) -> &'static str {
-        if self.bets { "bet_uid_time(t.id)" } else { "ulid_time(t.id)" }
+        match self.kind {
+            Kind::Bets => "bet_uid_time(t.id)",
+            Kind::Version7 => "ulid_v7_time(t.id)",
+            Kind::Uuid | Kind::Text { .. } => "ulid_time(t.id)",
+        }
     }
 
     pub fn instant(&self, dice: &mut Dice) -> String {

@@ -3,12 +3,13 @@
 use std::ptr::null_mut;
 
 use pgrx::itemptr::{item_pointer_to_u64, u64_to_item_pointer};
-use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
-use pgrx::pg_sys::{self, Datum, IndexScanDesc, Oid, Relation, ScanKeyData, TupleTableSlot};
+use pgrx::pg_sys::{
+    self, Datum, IndexScanDesc, Oid, Relation, ScanKeyData, TupleTableSlot, UUIDOID,
+};
 
 use super::Plan;
-use crate::id::BetUid;
-use crate::pg::datum::Varlena;
+use crate::id::Ulid;
+use crate::pg::datum::Outcome;
 use crate::pg::{compat, values};
 use crate::search::{Index, Row};
 
@@ -19,6 +20,21 @@ pub enum Fetched {
     Dead,
 }
 
+/// A value in PostgreSQL's memory that is freed when the next takes its place.
+#[derive(Default)]
+struct Owned(Option<Datum>);
+
+impl Owned {
+    /// # Safety
+    ///
+    /// `new` was allocated for this, and the value before it is no longer in use.
+    unsafe fn replace(&mut self, new: Datum) -> Datum {
+        // SAFETY: the caller's promise.
+        self.0.replace(new).inspect(|old| unsafe { pg_sys::pfree(old.cast_mut_ptr()) });
+        new
+    }
+}
+
 pub struct Btree {
     scan: IndexScanDesc,
     direction: pg_sys::ScanDirection::Type,
@@ -26,8 +42,14 @@ pub struct Btree {
     keys: Vec<ScanKeyData>,
     from_key: ScanKeyData,
     null_key: ScanKeyData,
-    /// What `from_key` compares with. The index keeps a pointer to it until the next seek.
-    from: Box<Varlena<43>>,
+    /// The type that the key compares as.
+    kind: Oid,
+    /// What `from_key` compares with, which the index needs until the next seek.
+    from: Owned,
+    /// The key of the current entry, if that is compressed.
+    expanded: Owned,
+    /// Whether the scan is at an entry.
+    has_entry: bool,
     /// Room for the columns of an entry.
     values: Vec<Datum>,
     nulls: Vec<bool>,
@@ -40,7 +62,7 @@ impl Btree {
     /// `node` is a running scan, and `index` is the open index of its plan. Both outlast the result.
     pub unsafe fn begin(node: &pg_sys::ScanState, index: Relation, plan: &Plan) -> Self {
         let position = plan.target.position;
-        let descending = plan.target.order.is_some_and(|order| order.descending);
+        let descending = plan.target.demand.order().is_some_and(|order| order.descending);
         // SAFETY: the arrays have an element for each key column, and each operator is of its column's family.
         unsafe {
             let family = |position: usize| *(*index).rd_opfamily.add(position);
@@ -84,9 +106,9 @@ impl Btree {
                 sk_attno: from_key.sk_attno,
                 ..Default::default()
             };
-            let prefix =
-                plan.prefix.iter().enumerate().map(|(at, it)| comparison(at, it.operator.into()));
-            let keys: Vec<_> = prefix.chain([from_key]).collect();
+            let leading =
+                plan.leading.iter().enumerate().map(|(at, it)| comparison(at, it.operator.into()));
+            let keys: Vec<_> = leading.chain([from_key]).collect();
 
             let snapshot = (*node.ps.state).es_snapshot;
             let scan = compat::index_beginscan(
@@ -108,7 +130,10 @@ impl Btree {
                 keys,
                 from_key,
                 null_key,
-                from: Box::new(Varlena::new([0; 43])),
+                kind,
+                from: Owned::default(),
+                expanded: Owned::default(),
+                has_entry: false,
                 values: vec![Datum::null(); columns],
                 nulls: vec![false; columns],
                 slot: node.ss_ScanTupleSlot,
@@ -127,6 +152,7 @@ impl Btree {
 
     fn restart(&mut self, key: ScanKeyData) {
         *self.keys.last_mut().expect("the key has a condition") = key;
+        self.has_entry = false;
         // SAFETY: the scan was begun with so many keys, and copies them.
         unsafe {
             pg_sys::index_rescan(
@@ -166,24 +192,15 @@ impl Btree {
     /// Puts the version of the row that the query sees into the node's slot.
     #[inline]
     pub fn fetch(&mut self, row: Row) -> Fetched {
-        let (mut place, mut is_dead) = (pg_sys::ItemPointerData::default(), false);
-        u64_to_item_pointer(row.0, &mut place);
-        // SAFETY: this is `table_index_fetch_tuple`. A query's snapshot sees one version at most.
-        let is_visible = unsafe {
-            let scan = &*self.scan;
-            let fetch = (*(*scan.heapRelation).rd_tableam)
-                .index_fetch_tuple
-                .expect("the table has an index");
-            pg_guard_ffi_boundary(|| {
-                fetch(
-                    scan.xs_heapfetch,
-                    &mut place,
-                    scan.xs_snapshot,
-                    self.slot,
-                    &mut false,
-                    &mut is_dead,
-                )
-            })
+        // SAFETY: a query's snapshot sees one version at most. The index is elsewhere by now, so it must not
+        // take a dead row for that of its own entry.
+        let (is_visible, is_dead) = unsafe {
+            u64_to_item_pointer(row.0, &mut (*self.scan).xs_heaptid);
+            self.has_entry = false;
+            (
+                pg_sys::index_fetch_heap(self.scan, self.slot),
+                std::mem::take(&mut (*self.scan).kill_prior_tuple),
+            )
         };
         match (is_visible, is_dead) {
             (true, _) => Fetched::Visible,
@@ -200,9 +217,16 @@ impl Btree {
 }
 
 impl Index for Btree {
-    fn seek(&mut self, key: BetUid) {
-        *self.from = Varlena::new(key.to_text());
-        self.restart(ScanKeyData { sk_argument: (&raw const *self.from).into(), ..self.from_key });
+    fn seek(&mut self, key: &[u8]) {
+        let from = match self.kind {
+            UUIDOID => {
+                Ulid(u128::from_be_bytes(key.try_into().expect("a uuid has 16 bytes"))).write()
+            }
+            _ => key.to_vec().write(),
+        };
+        // SAFETY: the value is new, and the index forgets the old one in the next line.
+        let sk_argument = unsafe { self.from.replace(from.expect("it is not NULL")) };
+        self.restart(ScanKeyData { sk_argument, ..self.from_key });
     }
 
     fn seek_nulls(&mut self) {
@@ -210,15 +234,18 @@ impl Index for Btree {
     }
 
     #[inline(always)]
-    fn next(&mut self) -> Option<(Option<BetUid>, Row)> {
+    fn next(&mut self) -> Option<(&[u8], Row)> {
         pgrx::check_for_interrupts!();
-        // SAFETY: the scan gives its entries, and the key is text.
+        // SAFETY: the scan gives its entries, whose key has the type `kind`. The result borrows `self`.
         unsafe {
-            let place = pg_sys::index_getnext_tid(self.scan, self.direction).as_ref()?;
-            Some((
-                self.key().and_then(|key| values::bet_uid(key)),
-                Row(item_pointer_to_u64(*place)),
-            ))
+            let place = pg_sys::index_getnext_tid(self.scan, self.direction).as_ref();
+            self.has_entry = place.is_some();
+            let row = Row(item_pointer_to_u64(*place?));
+            let Some(mut key) = self.key() else { return Some((&[], row)) };
+            if self.kind != UUIDOID && pgrx::varlena::varatt_is_4b_c(key.cast_mut_ptr()) {
+                key = self.expanded.replace(pg_sys::pg_detoast_datum(key.cast_mut_ptr()).into());
+            }
+            Some((values::key(key, self.kind), row))
         }
     }
 
@@ -226,8 +253,8 @@ impl Index for Btree {
         self.restart(self.null_key);
     }
 
-    fn check_row(&mut self) -> bool {
+    fn is_visible(&mut self) -> bool {
         // SAFETY: the scan is at an entry.
-        unsafe { pg_sys::index_fetch_heap(self.scan, self.slot) }
+        self.has_entry && unsafe { pg_sys::index_fetch_heap(self.scan, self.slot) }
     }
 }

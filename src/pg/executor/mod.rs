@@ -1,4 +1,4 @@
-//! The scan across services, which EXPLAIN shows as `Custom Scan (BetUidScan)`.
+//! Our own scan, for a search of several ranges, which EXPLAIN shows as `Custom Scan (BetUidScan)`.
 //!
 //! ```text
 //! compute the plan's values  ->  search::Scan picks a row  ->  fetch it  ->  filter and project
@@ -16,16 +16,16 @@ mod node;
 
 use std::ffi::{CStr, CString};
 
+use pgrx::PgSqlErrorCode::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
 use pgrx::pg_sys::{self, List, Oid};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::list::{items, list};
-use super::process::ProcessLocal;
-use crate::search::{Order, Search};
+use super::list::{list, numbered};
+use super::report::Report;
+use crate::search::{Demand, Search, Spelling};
 
-/// A parallel worker finds the code by this name, and may have loaded a newer library than its leader.
-/// So a [`Plan`] must stay readable, or the name must change with it.
+/// A parallel worker finds the code by this name.
 pub const NAME: &CStr = c"BetUidScan";
 
 /// Which column of which index is read, and in what order.
@@ -33,9 +33,7 @@ pub const NAME: &CStr = c"BetUidScan";
 pub struct Target {
     pub index: u32,
     pub position: usize,
-    pub order: Option<Order>,
-    /// Whether the planner expects the query to take every row, and wants no order.
-    pub is_for_all_rows: bool,
+    pub demand: Demand,
 }
 
 /// Fixes a column before the key.
@@ -45,7 +43,7 @@ pub struct Equality {
     pub value: usize,
 }
 
-/// The first two of a node's `custom_exprs`: the conditions that it applies in the filter's stead, and
+/// The first two of a node's `custom_exprs`: the restrictions that it applies in the filter's stead, and
 /// all those that steer it.
 const ANSWERED: usize = 0;
 const USED: usize = 1;
@@ -54,7 +52,8 @@ const USED: usize = 1;
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub target: Target,
-    pub prefix: Vec<Equality>,
+    pub leading: Vec<Equality>,
+    pub spelling: Spelling,
     pub search: Search<usize>,
 }
 
@@ -74,18 +73,27 @@ pub fn pack(value: &impl Serialize) -> *mut List {
 /// `packed` is from [`pack`].
 pub unsafe fn unpack<T: DeserializeOwned>(packed: *mut List) -> T {
     // SAFETY: the caller's promise.
-    let json =
-        unsafe { CStr::from_ptr((*items::<pg_sys::Const>(packed)[0]).constvalue.cast_mut_ptr()) };
-    serde_json::from_slice(json.to_bytes()).expect("it was packed from this type")
+    let json = unsafe {
+        numbered(packed, 1).map(|it: &pg_sys::Const| CStr::from_ptr(it.constvalue.cast_mut_ptr()))
+    };
+    // A parallel worker loads the library that is on disk, which may be newer than its leader's.
+    serde_json::from_slice(json.unwrap_or_default().to_bytes()).unwrap_or_else(|_| {
+        Report::new(
+            ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            "this plan is from another version of bet_uid",
+        )
+        .hint("Reconnect, and run the query again.")
+        .raise()
+    })
 }
 
-static METHODS: ProcessLocal<pg_sys::CustomScanMethods> = ProcessLocal(pg_sys::CustomScanMethods {
+static mut METHODS: pg_sys::CustomScanMethods = pg_sys::CustomScanMethods {
     CustomName: NAME.as_ptr(),
     CreateCustomScanState: Some(node::create),
-});
+};
 
 pub fn methods() -> *const pg_sys::CustomScanMethods {
-    &METHODS.0
+    &raw const METHODS
 }
 
 /// Another copy of the library may have done this already.

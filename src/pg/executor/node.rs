@@ -10,9 +10,8 @@ use pgrx::{PgMemoryContexts, pg_guard};
 
 use super::btree::{Btree, Fetched};
 use super::history::History;
-use super::{ANSWERED, NAME, Plan, Target, USED, unpack};
+use super::{ANSWERED, NAME, Plan, USED, unpack};
 use crate::pg::list::{items, numbered};
-use crate::pg::process::ProcessLocal;
 use crate::pg::{compat, values};
 use crate::search::{Scan, Sequence};
 
@@ -37,7 +36,7 @@ struct State {
     history: Option<History>,
 }
 
-static METHODS: ProcessLocal<pg_sys::CustomExecMethods> = ProcessLocal(pg_sys::CustomExecMethods {
+static mut METHODS: pg_sys::CustomExecMethods = pg_sys::CustomExecMethods {
     CustomName: NAME.as_ptr(),
     BeginCustomScan: Some(begin),
     ExecCustomScan: Some(execute),
@@ -51,7 +50,7 @@ static METHODS: ProcessLocal<pg_sys::CustomExecMethods> = ProcessLocal(pg_sys::C
     ReInitializeDSMCustomScan: None,
     InitializeWorkerCustomScan: None,
     ShutdownCustomScan: None,
-});
+};
 
 /// # Safety
 ///
@@ -81,7 +80,7 @@ pub unsafe extern "C-unwind" fn create(_plan: *mut pg_sys::CustomScan) -> *mut p
     unsafe {
         let node = pg_sys::palloc0(size_of::<Node>()).cast::<CustomScanState>();
         (*node).ss.ps.type_ = pg_sys::NodeTag::T_CustomScanState;
-        (*node).methods = &METHODS.0;
+        (*node).methods = &raw const METHODS;
         node.cast()
     }
 }
@@ -109,7 +108,7 @@ unsafe extern "C-unwind" fn begin(
         let has_flag = |flag: u32| flags as u32 & flag != 0;
         let runs = !has_flag(pg_sys::EXEC_FLAG_EXPLAIN_ONLY);
         let state = State {
-            expressions: items(pg_sys::ExecInitExprList(custom.custom_exprs, parent)),
+            expressions: items(pg_sys::ExecInitExprList(custom.custom_exprs, parent)).collect(),
             context: pg_sys::CreateExprContext(estate),
             index: if runs {
                 pg_sys::index_open(plan.target.index.into(), entry.rellockmode)
@@ -149,22 +148,30 @@ impl State {
         // SAFETY: the expressions read no row of this scan, and each has the type that its use needs.
         unsafe {
             pg_sys::ReScanExprContext(self.context);
-            let compute = |place: usize| evaluate(self.expressions[place], self.context);
-            let btree =
-                self.btree.get_or_insert_with(|| Btree::begin(node, self.index, &self.plan));
-            for (position, equality) in self.plan.prefix.iter().enumerate() {
-                btree.fix_column(position, compute(equality.value));
-            }
-            let search = self.plan.search.map(|place| {
-                let kind =
-                    pg_sys::getBaseType(pg_sys::exprType((*self.expressions[place]).expr.cast()));
-                let datum = compute(place);
-                PgMemoryContexts::For((*self.context).ecxt_per_tuple_memory)
-                    .switch_to(|_| values::of_search(datum, kind))
+            let Self { plan, expressions, context, .. } = self;
+            let btree = self.btree.get_or_insert_with(|| Btree::begin(node, self.index, plan));
+            let compute = |place: usize| {
+                let kind = pg_sys::getBaseType(pg_sys::exprType((*expressions[place]).expr.cast()));
+                (evaluate(expressions[place], *context), kind)
+            };
+            let search = PgMemoryContexts::For((**context).ecxt_per_tuple_memory).switch_to(|_| {
+                for (position, equality) in plan.leading.iter().enumerate() {
+                    let (value, kind) = compute(equality.value);
+                    // Otherwise each comparison would fetch a toasted value again.
+                    let whole =
+                        |it: Datum| pg_sys::pg_detoast_datum_packed(it.cast_mut_ptr()).into();
+                    btree.fix_column(
+                        position,
+                        if pg_sys::get_typlen(kind) == -1 { value.map(whole) } else { value },
+                    );
+                }
+                plan.search.map(&mut |place| {
+                    let (value, kind) = compute(place);
+                    values::of_search(value, kind)
+                })
             });
-            let Target { order, is_for_all_rows, .. } = self.plan.target;
-            let scan = Scan::new(&search, order, pg_sys::work_mem as usize * 1024);
-            self.scan = Some(if is_for_all_rows { scan.for_all_rows() } else { scan });
+            let memory = pg_sys::work_mem as usize * 1024;
+            self.scan = Some(Scan::new(&search, &plan.spelling, plan.target.demand, memory));
         }
     }
 
@@ -181,7 +188,7 @@ impl State {
             match btree.fetch(row) {
                 Fetched::Visible => return Some(()),
                 Fetched::Hidden => {}
-                Fetched::Dead => scan.found_dead(btree),
+                Fetched::Dead => scan.found_dead(),
             }
         }
     }
@@ -250,19 +257,23 @@ unsafe extern "C-unwind" fn explain(
 ) {
     // SAFETY: the node is ours, and its conditions are shown as PostgreSQL shows a scan's.
     unsafe {
-        let (Plan { target, prefix, search }, plan) = (&state(node).plan, (*node).ss.ps.plan);
+        let State { plan: Plan { target, leading, spelling, search }, expressions, .. } =
+            state(node);
+        let plan = (*node).ss.ps.plan;
         let index = pg_sys::get_rel_name(target.index.into());
         if !index.is_null() {
             pg_sys::ExplainPropertyText(c"Index".as_ptr(), index, output);
         }
-        if !prefix.is_empty() || !search.tests.is_empty() {
-            let conditions = items((*plan.cast::<pg_sys::CustomScan>()).custom_exprs)[USED];
+        if !leading.is_empty() || !search.0.is_empty() {
+            let conditions = (*expressions[USED]).expr.cast();
             let context = pg_sys::set_deparse_context_plan((*output).deparse_cxt, plan, ancestors);
             let text = pg_sys::deparse_expression(conditions, context, (*output).verbose, false);
             pg_sys::ExplainPropertyText(c"Index Cond".as_ptr(), text, output);
         }
-        if let Some(order) = target.order {
-            let text = match (order.sequence, order.descending) {
+        if let Some(order) = target.demand.order() {
+            let sequence =
+                if search.has_one_prefix(spelling) { Sequence::ByTime } else { order.sequence };
+            let text = match (sequence, order.descending) {
                 (Sequence::ByTime, false) => c"oldest first",
                 (Sequence::ByTime, true) => c"newest first",
                 (Sequence::ByKey, false) => c"by service, oldest first",

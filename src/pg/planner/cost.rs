@@ -1,81 +1,103 @@
-//! What the scan across services costs, in the units of PostgreSQL's own index scans.
+//! What our own scan costs, in the units of PostgreSQL's index scans. The guide derives the formula.
 
-use crate::search::Sequence;
+use super::sys::{Index, Prices};
+use crate::search::{Demand, Estimate, Sequence};
 
 /// How far we take a table's pages to be in the order of time, as the square of a correlation. Rows
 /// are mostly added as their IDs are made, but no statistic shows that for a key that starts with the service.
 const TIME_ORDER: f64 = 0.9;
-/// What the planner charges for each level of a descent, in operator calls.
+/// What PostgreSQL charges for each level of a descent, in operator calls.
 const LEVEL: f64 = 50.0;
 /// How many entries a merge takes from a service for each descent, once it is under way.
 const QUEUE: f64 = 64.0;
+/// How long a step over an entry and a descent take, where fetching a cached row takes 1.
+const STEP: f64 = 0.25;
+const DESCENT: f64 = 10.0;
+
+/// A factor for a scan in a nested loop, where a hash join could read the table once. PostgreSQL rounds
+/// every doubtful estimate of the other side to one row, so we allow for two more loops than it expects.
+pub fn risk_of_more_loops(loops: f64) -> f64 {
+    (loops + 2.0) / loops
+}
 
 /// What one scan has to do.
-pub struct Work {
-    /// The part of the table that the index's columns before the key leave.
+pub struct Work<'p> {
+    pub index: Index<'p>,
+    pub prices: Prices<'p>,
+    /// The part of the table that the index's columns before the key leave. The estimate is within that.
     pub slice: f64,
-    /// The part of that slice that the search finds.
-    pub selectivity: f64,
-    pub services: f64,
+    pub estimate: Estimate,
     pub loops: f64,
+    /// Whether a hash join could take the place of the loop.
+    pub could_hash: bool,
 }
 
-pub struct Sizes {
-    pub tuples: f64,
-    pub table_pages: f64,
-    pub index_pages: f64,
-    pub index_height: f64,
-}
+impl Work<'_> {
+    fn ranges(&self) -> f64 {
+        self.estimate.services * self.estimate.periods
+    }
 
-/// The planner's settings.
-pub struct Prices<'a> {
-    pub random_page: f64,
-    pub next_page: f64,
-    pub operator: f64,
-    pub index_tuple: f64,
-    /// Of taking a row from the table and filtering it.
-    pub row: f64,
-    /// How many pages so many random visits read from a relation of so many pages, given the cache.
-    pub pages_read: &'a dyn Fn(f64, f64) -> f64,
-}
+    fn descents(&self) -> f64 {
+        self.estimate.services + self.ranges()
+    }
 
-pub struct Cost {
-    pub startup: f64,
-    pub total: f64,
-}
+    /// What it takes at worst to find the wanted entries, as a part of the table's rows.
+    pub fn reads_to_find_ranges(&self) -> f64 {
+        let steps =
+            self.slice * STEP * (self.estimate.in_small_services + self.estimate.passed_over);
+        let descents = DESCENT * self.descents() / self.index.table().tuples().max(1.0);
+        (steps + descents).min(self.slice * STEP)
+    }
 
-pub fn across_services(
-    work: &Work,
-    sequence: Option<Sequence>,
-    sizes: &Sizes,
-    prices: &Prices,
-) -> Cost {
-    // The turns of a nested loop share the pages that they read.
-    let visits = |count: f64, pages| {
-        (prices.pages_read)(count * work.loops, pages) / work.loops * prices.random_page
-    };
-    // A service's pages are mostly read one after the other, and it is charged below for the first.
-    let entries = |part: f64| {
-        part * (sizes.tuples * (prices.index_tuple + prices.operator)
-            + sizes.index_pages * prices.next_page)
-    };
-    let part = work.slice * work.selectivity;
-    let rows = (part * sizes.tuples).max(1.0);
+    /// Until the first row, and in total.
+    pub fn cost(&self, demand: Demand) -> (f64, f64) {
+        let (Self { index, prices, estimate, slice, loops, .. }, table) =
+            (self, self.index.table());
+        // The turns of a nested loop share the pages that they read.
+        let visits = |count: f64, pages| {
+            prices.pages_read(count * loops, pages) / loops * prices.random_page
+        };
+        // A range's pages are mostly read one after the other, and it is charged below for the first.
+        let entries = |part: f64| {
+            slice
+                * part
+                * (table.tuples() * (prices.index_tuple + prices.operator)
+                    + index.pages() * prices.next_page)
+        };
+        let descent =
+            (table.tuples().max(2.0).log2() + (index.height() + 1.0) * LEVEL) * prices.operator;
 
-    let descent =
-        (sizes.tuples.max(2.0).log2() + (sizes.index_height + 1.0) * LEVEL) * prices.operator;
-    // Small services are stepped over, so finding them never costs more than reading the slice.
-    let services = (2.0 * descent * work.services + visits(work.services, sizes.index_pages))
-        .min(entries(work.slice) + visits(1.0, sizes.index_pages));
-    let in_order = prices.random_page + (part * sizes.table_pages).floor() * prices.next_page;
-    let scattered = visits(rows, sizes.table_pages);
-    let table = scattered + TIME_ORDER * (in_order.min(scattered) - scattered);
-    let total = descent + services + entries(part) + table + rows * prices.row;
+        // Small gaps are stepped over, so finding the ranges never costs more than reading the slice.
+        let jumping = descent * self.descents() + visits(self.ranges(), index.pages());
+        let unseen = if self.could_hash { entries(estimate.in_small_services) } else { 0.0 };
+        let finding = jumping.max(unseen).min(entries(1.0) + visits(1.0, index.pages()));
+        let passing = entries(estimate.passed_over);
 
-    if sequence == Some(Sequence::ByTime) {
-        let merging = rows * (work.services.max(2.0).log2() * prices.operator + descent / QUEUE);
-        Cost { startup: descent + services, total: total + merging }
-    } else {
-        Cost { startup: descent, total }
+        let (rows, order) = ((slice * estimate.found * table.tuples()).max(1.0), demand.order());
+        // Read by key, each service visits the pages of its periods again.
+        let passes = if order.is_some_and(|it| it.sequence == Sequence::ByKey) {
+            estimate.services
+        } else {
+            1.0
+        };
+        let in_order = passes
+            * (estimate.periods * prices.random_page
+                + (estimate.in_periods * table.pages()).floor() * prices.next_page);
+        let scattered = visits(rows, table.pages());
+        let fetching =
+            scattered + TIME_ORDER * (in_order.min(scattered) - scattered) + rows * prices.row;
+
+        let start = prices.startup + descent;
+        let total = start + finding + passing + entries(estimate.found) + fetching;
+        match order {
+            Some(order) if order.sequence == Sequence::ByTime => {
+                let merging =
+                    rows * (estimate.services.max(2.0).log2() * prices.operator + descent / QUEUE);
+                (start + finding, total + merging)
+            }
+            // The random UUIDs that it passes over are in the future.
+            Some(order) if order.descending => (start + passing, total),
+            _ => (start, total),
+        }
     }
 }

@@ -1,121 +1,92 @@
 //! Corrects a table's estimate and adds our paths, after PostgreSQL has made its own.
 
-use super::bounds::search_of;
-use super::expr::{Expr, Shape};
-use super::index::{Bitmap, Index, IndexClause};
-use super::joins::Outer;
-use super::matching::{Match, Plain, is_same_column};
-use super::recognise::{self, Key};
-use super::restrictions::{Estimator, Restriction, Restrictions, by_key};
-use super::table::{Clause, Table};
-use super::{cost, custom, prune};
-use crate::search::{Order, Source};
+use super::conditions::Conditions;
+use super::cost::{self, Work};
+use super::estimate::Estimator;
+use super::matching::{Match, Sorted};
+use super::prune;
+use super::recognise::{Decoder, Reader};
+use super::rival::{Reads, Rival};
+use super::sys::{
+    Bitmap, Expr, Index, IndexClause, IndexColumn, Outer, Path, Prices, Restriction, Shape, Table,
+};
+use crate::search::{Demand, Part, Test};
 
 /// How many sets of other tables we try to take values from.
 const MOST_OUTERS: usize = 16;
-/// A service with this part of the rows has some on most pages of the table.
-const LARGE_SERVICE: f64 = 0.02;
+/// PostgreSQL compares each arm of a bitmap with every other. A longer OR is left to our own scan.
+const MOST_ARMS: usize = 100;
 
-pub fn offer(table: Table) {
+pub fn offer<'p>(table: Table<'p>) {
     if table.is_known_empty() {
         return;
     }
     if table.has_members() {
         let members = table.members().into_iter().filter(|member| !member.is_known_empty());
-        table.set_rows(table.least_outer(), members.map(Table::rows).sum());
+        Outer::least(table).set_rows(members.map(Table::rows).sum());
         return prune::while_running(table);
     }
-    let filters = table.filters();
+    let (filters, indexes) = (table.filters(), Index::all(table));
     let is_current_of = filters.iter().any(|it| matches!(it.expr().shape(), Shape::CurrentOf));
-    if !table.is_plain() || is_current_of || is_looked_up(table, &filters) {
+    if !table.is_plain() || is_current_of || indexes.iter().any(|&it| is_looked_up(it, &filters)) {
         return;
     }
 
-    let estimator = Estimator::new(table);
-    let filters = Restrictions::read(table, &filters, Source::Query);
-    let leading = Leading::of(table);
-    for outer in outers(table, &leading) {
-        let joins = Restrictions::read(table, &table.joins_with(outer), Source::Join);
-        if outer != table.least_outer() && is_better_hashed(&joins, &leading, &estimator) {
-            continue;
-        }
-        let all = filters.and(&joins);
+    let (reader, estimator) = (Reader { table, allows_subplans: true }, &Estimator::new(table));
+    let filters = Conditions::read(reader, &filters);
+    // Our own paths must not count as PostgreSQL's, so this comes first.
+    let outers: Vec<_> =
+        outers(reader, &indexes).into_iter().map(|it| (it, it.least_read())).collect();
+    for (outer, part) in outers {
+        let joins = outer.joins();
+        let all = filters.and(&Conditions::read(reader, &joins));
         if all.has_ours() {
-            table.set_rows(outer, table.tuples() * estimator.selectivity(&all));
+            outer.set_rows(table.tuples() * estimator.selectivity(&all));
         }
-        let planner = Planner { table, estimator: &estimator, outer };
-        for found in table.btrees().into_iter().flat_map(|index| Match::all(index, &all)) {
-            match found.order() {
-                None if found.limits_nothing() => {}
-                order if found.is_one_range() => planner.one_range(&found, order),
-                order => planner.across_services(&found, order),
+        let is_unknown = |it: &IndexClause<'p>| {
+            it.value().is_some_and(|it| !table.query().guess(it).is_constant())
+        };
+        let is_guess =
+            part < 1.0 && indexes.iter().any(|it| it.clauses(&all.others).iter().any(is_unknown));
+        let offers = Offers { table, estimator, outer, joins, rival: Rival { part, is_guess } };
+        for found in indexes.iter().flat_map(|&index| Match::all(index, &all)) {
+            let sorted = found.sorted();
+            if sorted.is_some() || !found.search.limits_nothing() {
+                offers.ordinary(&found, sorted);
+                offers.our_scan(&found, sorted);
             }
         }
-        for arms in &all.ors {
-            planner.any_of(arms, &all);
+        for arms in all.ors.iter().filter(|arms| arms.len() <= MOST_ARMS) {
+            offers.any_of(arms, &all, &indexes);
         }
     }
 }
 
 /// Whether the filters name one entry of a unique index. We could not do better, and plan nothing.
-fn is_looked_up<'p>(table: Table<'p>, filters: &[Clause<'p>]) -> bool {
-    table.btrees().into_iter().filter(|index| index.is_unique()).any(|index| {
-        let plain = Plain::all(index, filters);
-        (0..index.columns().len()).all(|position| plain.iter().any(|it| it.fixes(position)))
-    })
-}
-
-/// The columns that stand before a key in some index.
-struct Leading<'p>(Vec<Expr<'p>>);
-
-impl<'p> Leading<'p> {
-    fn of(table: Table<'p>) -> Self {
-        let mut leading = Vec::new();
-        for columns in table.btrees().into_iter().map(|index| index.columns()) {
-            let last_key = columns.iter().rposition(|(column, _)| Key::of(*column).is_some());
-            leading.extend(columns[..last_key.unwrap_or(0)].iter().map(|(column, _)| *column));
-        }
-        Self(leading)
-    }
-
-    fn has(&self, expr: Expr<'p>) -> bool {
-        self.0.iter().any(|&column| is_same_column(expr, column))
-    }
-
-    fn is_tested_by(&self, clause: Clause<'p>) -> bool {
-        matches!(clause.expr().shape(), Shape::Operator(it) if self.has(it.left) || self.has(it.right))
-    }
-}
-
-/// An open period or a large service from another table may cover most of this one, and would be read
-/// once for each row there. That is too great a risk where an equality that no such scan uses lets a
-/// hash join read the table once.
-fn is_better_hashed<'p>(
-    joins: &Restrictions<'p>,
-    leading: &Leading<'p>,
-    estimator: &Estimator<'p>,
-) -> bool {
-    let is_wide = |on_key: &Vec<Restriction<'p>>| {
-        let search = search_of(on_key.iter().map(|it| &it.condition));
-        search.is_open_period()
-            || search.is_whole_service() && estimator.key_selectivity(on_key) > LARGE_SERVICE
-    };
-    let keys = by_key(&joins.ours, |it| it.condition.key);
-    joins.others.iter().any(|&join| join.is_equijoin() && !leading.is_tested_by(join))
-        && !keys.is_empty()
-        && keys.iter().all(is_wide)
+fn is_looked_up<'p>(index: Index<'p>, filters: &[Restriction<'p>]) -> bool {
+    let clauses = if index.is_unique() { index.clauses(filters) } else { return false };
+    (0..index.columns().len()).all(|position| clauses.iter().any(|it| it.fixes(position)))
 }
 
 /// The sets of other tables whose values could steer one of our scans, starting with the least.
-fn outers<'p>(table: Table<'p>, leading: &Leading<'p>) -> Vec<Outer<'p>> {
+fn outers<'p>(reader: Reader<'p>, indexes: &[Index<'p>]) -> Vec<Outer<'p>> {
+    let table = reader.table;
+    let mut leading = Vec::new();
+    for columns in indexes.iter().map(|index| index.columns()) {
+        leading.extend(
+            &columns[..columns.iter().rposition(|it| it.expr().column().is_some()).unwrap_or(0)],
+        );
+    }
+    let leads = |side: Expr<'p>| leading.iter().any(|column: &IndexColumn<'p>| column.is(side));
+    let is_useful = |&join: &Restriction<'p>| {
+        matches!(join.expr().shape(), Shape::Operator(it) if leads(it.left()) || leads(it.right()))
+            || Conditions::read(reader, &[join]).has_ours()
+    };
+    let mut outers = vec![Outer::least(table)];
     let joins =
-        table.joins(&|side| leading.has(side) || recognise::decoder(table.query, side).is_some());
-    let mut outers = vec![table.least_outer()];
-    for join in joins {
-        let is_useful = leading.is_tested_by(join)
-            || Restrictions::read(table, &[join], Source::Join).has_ours();
-        for known in outers.clone().into_iter().filter(|_| is_useful) {
-            let both = known.union(table.outer_for(join));
+        Outer::candidates(table, &|side| leads(side) || Decoder::of(table.query(), side).is_some());
+    for join in joins.into_iter().filter(is_useful) {
+        for both in outers.clone().into_iter().map(|known| known.with(join)) {
             if !outers.contains(&both) && outers.len() < MOST_OUTERS {
                 outers.push(both);
             }
@@ -124,88 +95,126 @@ fn outers<'p>(table: Table<'p>, leading: &Leading<'p>) -> Vec<Outer<'p>> {
     outers
 }
 
-struct Planner<'a, 'p> {
+/// Makes the paths that take values from one set of other tables.
+struct Offers<'a, 'p> {
     table: Table<'p>,
     estimator: &'a Estimator<'p>,
     outer: Outer<'p>,
+    joins: Vec<Restriction<'p>>,
+    rival: Rival,
 }
 
-impl<'p> Planner<'_, 'p> {
-    fn one_range(&self, found: &Match<'p>, order: Option<(Order, usize)>) {
-        let Match { index, sorting, .. } = *found;
-        let Some(clauses) = found.index_clauses(self.estimator) else { return };
-        if let Some((order, sort_keys)) = order {
-            let backward = order.descending != sorting.descending;
-            let has_no_nulls = !found.ours.is_empty();
-            if has_no_nulls || order.nulls_first == (sorting.nulls_first != backward) {
-                let in_order: Vec<_> =
-                    clauses.iter().filter(|it| it.keeps_order).cloned().collect();
-                index.add_path(&in_order, self.outer, sort_keys, backward);
+impl<'p> Offers<'_, 'p> {
+    fn offer(&self, path: Path<'p>, used: &[Restriction<'p>]) {
+        let could_hash = self.joins.iter().any(|join| join.is_equijoin() && !used.contains(join));
+        path.offer(if could_hash { cost::risk_of_more_loops(self.outer.loops()) } else { 1.0 });
+    }
+
+    /// The clauses for the one range that holds all that the search finds, and what they read.
+    fn range(&self, found: &Match<'_, 'p>) -> Option<(Vec<IndexClause<'p>>, Reads)> {
+        if !found.has_one_prefix() {
+            return None;
+        }
+        let estimate = self.estimator.estimate(&found.key, &found.conditions, Test::is_range);
+        let slice = self.table.selectivity(&restrictions(&found.plain));
+        Some((found.index_clauses(&estimate)?, Reads::new(found, slice, 0.0, &estimate)))
+    }
+
+    fn allows_sorted(&self, reads: Reads, sorted: Sorted) -> bool {
+        // In the order of time we count on a LIMIT, as PostgreSQL does with an index on `created_at`.
+        self.rival.is_no_better(reads)
+            || sorted.first == Part::Time
+                && self.rival.is_no_better(reads.limited(self.outer.part_wanted()))
+    }
+
+    fn ordinary(&self, found: &Match<'_, 'p>, sorted: Option<Sorted>) {
+        let Some((clauses, reads)) = self.range(found) else { return };
+        let (index, own, used) =
+            (found.column.index(), found.column.sorting(), restrictions(&clauses));
+        let can_scan = found.is_one_range() && index.is_btree();
+        if let Some(Sorted { order, sort_keys, .. }) =
+            sorted.filter(|&it| can_scan && self.allows_sorted(reads, it))
+        {
+            let backward = order.descending != own.descending;
+            // Any bound keeps the NULLs out.
+            if !found.conditions.is_empty() || order.nulls_first == (own.nulls_first != backward) {
+                self.offer(Path::index(index, &clauses, self.outer, sort_keys, backward), &used);
             }
         }
-        if !found.limits_nothing() {
-            index.add_path(&clauses, self.outer, 0, false);
-            if let Some(bitmap) = self.bitmap(index, &clauses) {
-                self.table.add_bitmap_path(&[bitmap], self.outer);
+        if found.search.is_bounded() && self.rival.is_no_better(reads) {
+            if can_scan {
+                self.offer(Path::index(index, &clauses, self.outer, 0, false), &used);
             }
+            self.offer(Path::bitmap(vec![Bitmap::new(index, &clauses, self.outer)]), &used);
         }
     }
 
-    /// A bitmap scan may test its clauses again before any policy, and one that is not exact may hold the
-    /// user's code. It also drops an implied equality from its filter, however lossy the index is.
-    fn bitmap(&self, index: Index<'p>, clauses: &[IndexClause<'p>]) -> Option<Bitmap<'p>> {
-        let is_safe = |it: &IndexClause<'p>| {
-            it.is_exact || self.table.may_run_first(it.clause) && !it.clause.is_implied_equality()
+    fn our_scan(&self, found: &Match<'_, 'p>, sorted: Option<Sorted>) {
+        let index = found.column.index();
+        let is_needed = !found.is_one_range() && index.allows_our_scan();
+        let Some(steering) = is_needed.then(|| found.steering()).flatten() else { return };
+        let mut filters = [self.table.filters(), self.joins.clone()].concat();
+        filters.retain(|filter| !steering.answered.contains(filter));
+        let work = Work {
+            estimate: self.estimator.estimate(&found.key, &found.conditions, |_| true),
+            slice: self.table.selectivity(&restrictions(&steering.leading)),
+            loops: self.outer.loops(),
+            could_hash: self.joins.iter().any(|join| join.is_equijoin()),
+            index,
+            prices: Prices::new(index, &filters),
         };
-        clauses.iter().all(is_safe).then(|| index.bitmap(clauses, self.outer))
-    }
-
-    fn across_services(&self, found: &Match<'p>, order: Option<(Order, usize)>) {
-        let Some(prefix) = found.prefix().filter(|_| custom::is_allowed(found.index)) else {
-            return;
+        let offer = |demand, sort_keys| {
+            let path =
+                Path::custom(found.column, self.outer, (demand, sort_keys), work.cost(demand));
+            self.offer(path, &steering.used);
         };
-        let prefix: Vec<_> = prefix.iter().map(|it| it.clause).collect();
-        let work = cost::Work {
-            slice: self.table.selectivity(&prefix),
-            selectivity: self.estimator.key_selectivity(&found.ours),
-            services: self.estimator.service_count(found.key, &found.ours),
-            loops: self.table.loops(self.outer),
-        };
-        if order.is_some() {
-            custom::add_path(found, self.outer, order, &work);
+        let reads = Reads::new(found, work.slice, work.reads_to_find_ranges(), &work.estimate);
+        if let Some(Sorted { order, sort_keys, .. }) =
+            sorted.filter(|&it| self.allows_sorted(reads, it))
+        {
+            offer(Demand::Sorted(order), sort_keys);
         }
-        if !found.limits_nothing() {
-            custom::add_path(found, self.outer, None, &work);
+        if !found.search.limits_nothing() && self.rival.is_no_better(reads) {
+            let takes_all = self.outer.is_empty() && self.table.query().wants_all_rows();
+            offer(if takes_all { Demand::AllRows } else { Demand::SomeRows }, 0);
         }
     }
 
     /// Offers a bitmap if each arm of an OR, with the conditions outside it, is one range of some index.
-    fn any_of(&self, arms: &[Restrictions<'p>], outside: &Restrictions<'p>) {
-        let scans: Option<Vec<_>> =
-            arms.iter().map(|arm| self.cheapest_bitmap(arm, outside)).collect();
-        if let Some(scans) = scans {
-            self.table.add_bitmap_path(&scans, self.outer);
+    fn any_of(&self, arms: &[Conditions<'p>], outside: &Conditions<'p>, indexes: &[Index<'p>]) {
+        let ours = outside.ours.iter().filter(|it| !it.is_summary).cloned().collect();
+        let outside = Conditions { ours, ors: Vec::new(), others: outside.others.clone() };
+        let (mut scans, mut reads, mut used) = (Vec::new(), 0.0, Vec::new());
+        for arm in arms {
+            let (both, mut candidates) = (arm.and(&outside), Vec::new());
+            for &index in indexes {
+                let plain = Some(index.clauses(&arm.others)).filter(|plain| !plain.is_empty());
+                let plain = plain
+                    .map(|plain| (plain.clone(), self.table.selectivity(&restrictions(&plain))));
+                let ours = Match::all(index, &both)
+                    .filter(|found| found.search.is_bounded())
+                    .filter_map(|found| self.range(&found))
+                    .map(|(clauses, reads)| (clauses, reads.at_worst()));
+                let scan = |(clauses, reads): (Vec<_>, f64)| {
+                    (Bitmap::new(index, &clauses, self.outer), reads, clauses)
+                };
+                candidates.extend(ours.chain(plain).map(scan));
+            }
+            let Some(cheapest) =
+                candidates.into_iter().min_by(|a, b| a.0.cost().total_cmp(&b.0.cost()))
+            else {
+                return;
+            };
+            scans.push(cheapest.0);
+            reads += cheapest.1;
+            used.extend(restrictions(&cheapest.2));
+        }
+        if f64::min(reads, 1.0) <= self.rival.part {
+            self.offer(Path::bitmap(scans), &used);
         }
     }
+}
 
-    fn cheapest_bitmap(
-        &self,
-        arm: &Restrictions<'p>,
-        outside: &Restrictions<'p>,
-    ) -> Option<Bitmap<'p>> {
-        let both = arm.and(outside);
-        let mut scans = Vec::new();
-        for index in self.table.btrees() {
-            let plain: Vec<_> =
-                Plain::all(index, &arm.others).iter().map(|it| it.index_clause(index)).collect();
-            if !plain.is_empty() {
-                scans.push(index.bitmap(&plain, self.outer));
-            }
-            for found in Match::all(index, &both).iter().filter(|found| !found.limits_nothing()) {
-                let clauses = found.index_clauses(self.estimator);
-                scans.extend(clauses.and_then(|clauses| self.bitmap(index, &clauses)));
-            }
-        }
-        scans.into_iter().min_by(|one, other| one.cost().total_cmp(&other.cost()))
-    }
+fn restrictions<'p>(clauses: &[IndexClause<'p>]) -> Vec<Restriction<'p>> {
+    clauses.iter().map(IndexClause::restriction).collect()
 }

@@ -1,306 +1,279 @@
-//! Finds the conditions that speak of a decoded part of an ID, and the columns that we can trust.
+//! Reads one restriction that speaks of a decoded part of an ID.
 
 use pgrx::pg_sys::{
-    self, BPCHAROID, DATEOID, Oid, TEXTOID, TIMESTAMPOID, TIMESTAMPTZOID, TSTZRANGEOID, UUIDOID,
-    VARCHAROID,
+    self, BPCHAROID, DATEOID, Oid, TIMESTAMPOID, TIMESTAMPTZOID, TSTZRANGEOID, UUIDOID,
 };
 
-use super::checks::{self, Check};
-use super::expr::{Comparison, Expr, Operation, Shape, btree_family};
-use super::query::{Call, Function, Query};
-use super::setting;
+use super::key::{Decoded, Key};
+use super::sys::{
+    Call, Comparison, Expr, Function, Operation, Query, Shape, Table, btree_family, setting,
+};
+use crate::id::Ulid;
 use crate::pg::collation::Collation;
-use crate::search::{Services, Test};
+use crate::search::{Search, Spelling, Test};
 
 const TEXT_EQUALS: Oid = Oid::from_u32(pg_sys::TextEqualOperator);
 /// `anyelement <@ anyrange`.
 const IN_RANGE: Oid = Oid::from_u32(pg_sys::OID_RANGE_ELEM_CONTAINED_OP);
-/// The casts from `char(n)` to `text`, and from `timestamptz` to `date`.
-const UNPAD: Oid = Oid::from_u32(pg_sys::F_TEXT_BPCHAR);
+/// The cast from `timestamptz` to `date`.
 const DATE_OF: Oid = Oid::from_u32(pg_sys::F_DATE_TIMESTAMPTZ);
+/// In milliseconds.
+const DAY: u32 = 86_400_000;
 
-/// A column that may hold IDs.
-#[derive(Clone, Copy)]
-pub struct Key<'p> {
-    pub column: Expr<'p>,
-    pub table: u32,
-    pub number: i16,
-    /// How it compares: as `uuid`, `text` or `bpchar`.
-    pub kind: Oid,
-}
-
-impl<'p> Key<'p> {
-    /// Looks through casts that change nothing, or only cut the padding of a `char(n)` column.
-    pub fn of(expr: Expr<'p>) -> Option<Self> {
-        let column = expr.without_labels();
-        match column.shape() {
-            Shape::Call { function: UNPAD, arguments, .. } => {
-                Self::of(arguments[0]).filter(|key| key.kind == BPCHAROID)
-            }
-            Shape::Column { table, number } => {
-                let kind = match column.base_type() {
-                    VARCHAROID => TEXTOID,
-                    kind @ (UUIDOID | TEXTOID | BPCHAROID) => kind,
-                    _ => return None,
-                };
-                Some(Self { column, table, number, kind })
-            }
-            _ => None,
-        }
-    }
-
-    pub fn is_ulid(self) -> bool {
-        self.kind == UUIDOID
-    }
-
-    /// As a query passes it to a function of `text`.
-    pub fn as_argument(self) -> Expr<'p> {
-        match self.kind {
-            BPCHAROID => self.column.pass_to(UNPAD, &[], self.column.collation()),
-            _ => self.column,
-        }
-    }
-
-    /// Whether every value that the query can see is valid. The decoders forgive case and blanks, so
-    /// in any other column a range of keys would miss rows.
-    pub fn is_checked(self, query: &Query<'p>) -> bool {
-        use Function::*;
-        if self.is_ulid() {
-            return true;
-        }
-        let passed = checks::on(query, self.column, |condition| {
-            let Call { function, arguments, .. } = query.ours(condition)?;
-            Some(Check { function, column: Self::of(arguments[0])?.number })
-        });
-        let of_domain = [LengthOk, CaseOk, SeparatorOk, CharactersOk, RangeOk];
-        passed.contains(&IsBetUid) || of_domain.iter().all(|check| passed.contains(check))
-    }
-
-    /// Whether valid values sort by service and time in this collation.
-    pub fn keeps_order_in(self, collation: Collation) -> bool {
-        self.is_ulid() || collation.sorts_as_bytes()
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum Decoded {
-    Time,
-    /// The time's date in the connection's time zone.
-    Date,
-    Service,
-    Ulid,
-}
-
-/// A call that decodes a part of a column.
-pub fn decoder<'p>(query: &Query<'p>, expr: Expr<'p>) -> Option<(Decoded, Key<'p>)> {
-    let expr = expr.without_labels();
-    if let Shape::Call { function: DATE_OF, arguments, .. } = expr.shape() {
-        let (Decoded::Time, key) = decoder(query, arguments[0])? else { return None };
-        return Some((Decoded::Date, key));
-    }
-    let Call { function, arguments, .. } = query.ours(expr)?;
-    let decoded = match function {
-        Function::UlidTime | Function::BetTime | Function::LeakproofTime => Decoded::Time,
-        Function::BetService | Function::LeakproofService => Decoded::Service,
-        Function::BetUlid => Decoded::Ulid,
-        _ => return None,
-    };
-    // A plan that dropped the call would also drop the error for a missing right.
-    Key::of(arguments[0]).filter(|_| query.may_call(function)).map(|key| (decoded, key))
-}
-
-#[derive(Clone, Copy)]
-pub enum Form<'p> {
-    /// A test of this decoding call, on a checked column.
-    Decoder(Expr<'p>),
-    /// A `_within` call, which is defined as two comparisons in its collation, whatever the column holds.
-    Within { collation: Collation, is_checked: bool },
-}
-
-#[derive(Clone, Copy)]
-pub struct Condition<'p> {
+/// What a restriction asks of a key.
+#[derive(Clone)]
+pub struct Meaning<'p> {
     pub key: Key<'p>,
-    pub form: Form<'p>,
-    pub test: Test<Expr<'p>>,
-    /// Otherwise the test passes some IDs that the condition does not.
+    pub search: Search<Expr<'p>>,
+    /// Otherwise the search passes some IDs that the restriction does not.
     pub is_exact: bool,
+    /// Whether it tests the time itself, and not its date or another part.
+    pub is_of_time: bool,
+    /// The call whose result it tests.
+    pub decoder: Option<Expr<'p>>,
+    /// `_within` is defined as two comparisons in its own collation, whatever the column holds. So it
+    /// is a range in that collation even where it is none in any other.
+    pub own_collation: Option<Collation>,
 }
 
-impl Condition<'_> {
-    /// Whether a range of keys in this collation stands for the test.
+impl Meaning<'_> {
+    /// Whether a range of keys in this collation stands for the search.
     pub fn is_range_in(&self, collation: Collation) -> bool {
-        match self.form {
-            Form::Within { collation: own, .. } if own == collation => true,
-            Form::Within { collation: own, is_checked } => {
-                is_checked && self.key.keeps_order_in(own) && self.key.keeps_order_in(collation)
+        self.own_collation
+            .map_or_else(|| self.key.keeps_order_in(collation), |own| own == collation)
+    }
+}
+
+/// A call that decodes a part of a checked column.
+pub struct Decoder<'p> {
+    key: Key<'p>,
+    decoded: Decoded,
+    /// Whether the time is then cast to a date in the connection's time zone.
+    is_date: bool,
+}
+
+impl<'p> Decoder<'p> {
+    pub fn of(query: &Query<'p>, expr: Expr<'p>) -> Option<Self> {
+        let expr = expr.without_labels();
+        if let Shape::Call { function: DATE_OF, arguments, .. } = expr.shape() {
+            return Some(Self { is_date: true, ..Self::of(query, arguments[0])? });
+        }
+        let Call { function, arguments, .. } = query.ours(expr)?;
+        let key = Key::of(query, arguments[0])?;
+        let &(_, decoded) = key.decoders().iter().find(|decoder| decoder.0 == function)?;
+        // A plan that dropped the call would also drop the error for a missing right.
+        query.may_call(function).then_some(Self { key, decoded, is_date: false })
+    }
+
+    fn is_time(&self) -> bool {
+        matches!(self.decoded, Decoded::Time | Decoded::Version7Time) && !self.is_date
+    }
+
+    /// What the operator does with the decoded value.
+    fn comparison(&self, operation: Operation<'p>) -> Option<Comparison> {
+        match self.decoded {
+            Decoded::Service => (operation.operator() == TEXT_EQUALS
+                && operation.collation().is_deterministic())
+            .then_some(Comparison::Equal),
+            Decoded::Ulid => {
+                operation.comparison(btree_family(UUIDOID)).filter(|&it| it == Comparison::Equal)
             }
-            Form::Decoder(_) => self.key.keeps_order_in(collation),
+            // Dates and timestamps of both kinds are one family.
+            Decoded::Time | Decoded::Version7Time => {
+                operation.comparison(btree_family(TIMESTAMPTZOID))
+            }
         }
     }
 }
 
-/// Reads the conditions on one table.
-pub struct Reader<'a, 'p> {
-    pub query: &'a Query<'p>,
-    pub table: u32,
-    /// Which expressions may stand on the other side.
-    pub is_fixed: &'a dyn Fn(Expr<'p>) -> bool,
+/// The service of a `_within` call, as an expression that raises the errors of that call but sees no row.
+pub fn checked_service<'p>(
+    query: &Query<'p>,
+    service: Expr<'p>,
+    collation: Collation,
+) -> Option<Expr<'p>> {
+    let bound = query.call(Function::Bound, &[service, Expr::ulid(Ulid(0))], collation)?;
+    query.call(Function::QuietService, &[bound], collation)
 }
 
-impl<'p> Reader<'_, 'p> {
-    pub fn condition(&self, expr: Expr<'p>) -> Option<Condition<'p>> {
+/// Reads the restrictions of one table.
+#[derive(Clone, Copy)]
+pub struct Reader<'p> {
+    pub table: Table<'p>,
+    /// Pruning cannot run a sub-select again for each row of another table.
+    pub allows_subplans: bool,
+}
+
+impl<'p> Reader<'p> {
+    pub fn meaning(self, expr: Expr<'p>) -> Option<Meaning<'p>> {
         match expr.shape() {
-            Shape::Call { .. } => self.within(self.query.ours(expr)?),
+            Shape::Call { .. } => self.within(self.table.query().ours(expr)?),
             _ if !setting::is_on() => None,
-            Shape::Operator(test) => self.either_way(test, Self::comparison),
-            Shape::Rows(test) => self.either_way(test, Self::row_comparison),
-            Shape::Any(test) => self.list(test),
-            Shape::NotNull(call) => self.of_decoder(call, |_| Some(Test::NOT_NULL)),
+            Shape::Operator(operation) => self.either_way(operation, Self::comparison),
+            // `(T, id) < (t, x)` passes no later time than `t`. The restriction itself sorts out the ties.
+            Shape::Rows(operation) => {
+                Some(Meaning { is_exact: false, ..self.either_way(operation, Self::page)? })
+            }
+            Shape::Any(operation) => self.tested(operation, Self::list),
+            Shape::NotNull(call) => self.decoding(call, |_| Some(Test::NOT_NULL)),
             _ => None,
         }
     }
 
-    /// `read` takes the decoder to be on the left.
-    fn either_way(
-        &self,
-        test: Operation<'p>,
-        read: fn(&Self, Operation<'p>) -> Option<Condition<'p>>,
-    ) -> Option<Condition<'p>> {
-        read(self, test).or_else(|| {
-            decoder(self.query, test.right)?;
-            read(self, test.commuted()?)
+    fn is_fixed(self, expr: Expr<'p>) -> bool {
+        self.table.is_fixed(expr) && (self.allows_subplans || expr.last_subplan() == 0)
+    }
+
+    fn either_way(self, operation: Operation<'p>, read: Read<'p>) -> Option<Meaning<'p>> {
+        self.tested(operation, read).or_else(|| {
+            Decoder::of(self.table.query(), operation.right())?;
+            self.tested(operation.commuted()?, read)
         })
     }
 
-    fn of_decoder(
-        &self,
+    fn tested(self, operation: Operation<'p>, read: Read<'p>) -> Option<Meaning<'p>> {
+        self.decoding(operation.left(), |decoder| {
+            if self.is_fixed(operation.right()) { read(self, decoder, operation) } else { None }
+        })
+    }
+
+    fn decoding(
+        self,
         call: Expr<'p>,
-        test: impl FnOnce(Decoded) -> Option<Test<Expr<'p>>>,
-    ) -> Option<Condition<'p>> {
-        let (decoded, key) = decoder(self.query, call)?;
-        if key.table != self.table || !key.is_checked(self.query) {
-            return None;
+        read: impl FnOnce(&Decoder<'p>) -> Option<Test<Expr<'p>>>,
+    ) -> Option<Meaning<'p>> {
+        let decoder = Decoder::of(self.table.query(), call)
+            .filter(|it| it.key.column.table == self.table.number())?;
+        let mut search = Search(vec![read(&decoder)?]);
+        search.0.extend((decoder.decoded == Decoded::Version7Time).then_some(Test::Version7));
+        // Near a change of the clocks, a date's range is wider than the date.
+        let (is_exact, is_of_time) = (!decoder.is_date, decoder.is_time());
+        Some(Meaning {
+            key: decoder.key,
+            search,
+            is_exact,
+            is_of_time,
+            decoder: Some(call),
+            own_collation: None,
+        })
+    }
+
+    fn comparison(self, decoder: &Decoder<'p>, operation: Operation<'p>) -> Option<Test<Expr<'p>>> {
+        let value = operation.right();
+        if decoder.is_time() && operation.operator() == IN_RANGE {
+            return self.period(value);
         }
-        let is_exact = !matches!(decoded, Decoded::Date);
-        Some(Condition { key, form: Form::Decoder(call), test: test(decoded)?, is_exact })
-    }
-
-    fn comparison(&self, operation: Operation<'p>) -> Option<Condition<'p>> {
-        let Operation { operator, left, right: value, .. } = operation;
-        self.of_decoder(left, |decoded| match decoded {
-            _ if !(self.is_fixed)(value) => None,
-            Decoded::Time if operator == IN_RANGE => self.period(value),
-            Decoded::Time => self.time(operation.comparison(btree_family(TIMESTAMPTZOID))?, value),
-            Decoded::Date => self.date(operation.comparison(btree_family(DATEOID))?, value),
-            Decoded::Service => is_text_equality(operation)
-                .then_some(Test { services: Services::One(value), ..Test::NOT_NULL }),
+        let how = decoder.comparison(operation)?;
+        match decoder.decoded {
+            Decoded::Service => Some(Test::Service(value)),
             Decoded::Ulid => {
-                let is_equality = operation.comparison(btree_family(UUIDOID))? == Comparison::Equal;
-                let (first, last) = (Some(value), Some(value));
-                is_equality.then_some(Test { first, last, is_instant: true, ..Test::NOT_NULL })
+                Some(Test::Period { first: Some(value), last: Some(value), millis: Some(1) })
             }
-        })
-    }
-
-    /// `(T, id) < (t, x)` passes no later time than `t`. The condition itself sorts out the ties.
-    fn row_comparison(&self, operation: Operation<'p>) -> Option<Condition<'p>> {
-        let condition = self.of_decoder(operation.left, |decoded| {
-            if !matches!(decoded, Decoded::Time) || !(self.is_fixed)(operation.right) {
-                return None;
+            _ if decoder.is_time() => self.time(how, value),
+            _ if value.base_type() == DATEOID => {
+                self.ends(how, value, [Function::AfterDay, Function::BeforeDay], DAY)
             }
-            let with_ties = match operation.comparison(btree_family(TIMESTAMPTZOID))? {
-                Comparison::Less => Comparison::AtMost,
-                Comparison::Greater => Comparison::AtLeast,
-                other => other,
-            };
-            self.time(with_ties, operation.right)
-        })?;
-        Some(Condition { is_exact: false, ..condition })
+            _ => None,
+        }
     }
 
-    fn list(&self, operation: Operation<'p>) -> Option<Condition<'p>> {
-        self.of_decoder(operation.left, |decoded| {
-            let is_list = matches!(decoded, Decoded::Service)
-                && is_text_equality(operation)
-                && (self.is_fixed)(operation.right);
-            is_list.then_some(Test { services: Services::List(operation.right), ..Test::NOT_NULL })
-        })
-    }
-
-    fn within(&self, Call { function, arguments, collation }: Call<'p>) -> Option<Condition<'p>> {
-        use Function::{
-            BetWithin, LeakproofPaddedWithin, LeakproofWithin, PaddedWithin, UlidWithin,
+    fn page(self, decoder: &Decoder<'p>, operation: Operation<'p>) -> Option<Test<Expr<'p>>> {
+        let with_ties = match decoder.comparison(operation).filter(|_| decoder.is_time())? {
+            Comparison::Less => Comparison::AtMost,
+            Comparison::Greater => Comparison::AtLeast,
+            other => other,
         };
-        let key = Key::of(arguments[0]).filter(|key| key.table == self.table)?;
-        let (services, period) = match (function, &arguments[1..]) {
-            (UlidWithin, &[period]) => (Services::All, period),
-            (BetWithin | LeakproofWithin, &[service, period]) => (Services::One(service), period),
-            (PaddedWithin | LeakproofPaddedWithin, &[service, period]) if key.kind == BPCHAROID => {
-                (Services::One(service), period)
+        self.time(with_ties, operation.right())
+    }
+
+    fn list(self, decoder: &Decoder<'p>, operation: Operation<'p>) -> Option<Test<Expr<'p>>> {
+        decoder.comparison(operation).filter(|&how| how == Comparison::Equal)?;
+        let list = operation.right();
+        match (decoder.decoded, decoder.is_date, list.base_type()) {
+            (Decoded::Service, ..) => Some(Test::Services(list)),
+            (_, true, pg_sys::DATEARRAYOID) => Some(Test::Periods { list, millis: DAY }),
+            (
+                _,
+                false,
+                pg_sys::TIMESTAMPTZARRAYOID | pg_sys::TIMESTAMPARRAYOID | pg_sys::UUIDARRAYOID,
+            ) => Some(Test::Periods { list, millis: 1 }),
+            _ => None,
+        }
+    }
+
+    fn within(self, Call { function, arguments, collation }: Call<'p>) -> Option<Meaning<'p>> {
+        use Function::{BetWithin, PaddedWithin, QuietPaddedWithin, QuietWithin, UuidWithin};
+        let query = self.table.query();
+        let key =
+            Key::of(query, arguments[0]).filter(|key| key.column.table == self.table.number())?;
+        let (service, period) = match (function, &arguments[1..], &key.spelling) {
+            (UuidWithin, &[period], _) => (None, period),
+            (PaddedWithin | QuietPaddedWithin, ..) if key.column.kind != BPCHAROID => return None,
+            (BetWithin | PaddedWithin, &[service, period], Spelling::Bet) => {
+                (Some(checked_service(query, service, collation)?), period)
+            }
+            (QuietWithin | QuietPaddedWithin, &[service, period], Spelling::Bet) => {
+                (Some(service), period)
             }
             _ => return None,
         };
-        if !arguments[1..].iter().all(|&it| (self.is_fixed)(it)) || !self.query.may_call(function) {
+        if !arguments[1..].iter().all(|&it| self.is_fixed(it)) || !query.may_call(function) {
             return None;
         }
-        let form = Form::Within { collation, is_checked: key.is_checked(self.query) };
-        Some(Condition {
+        let mut search = Search(vec![self.period(period)?]);
+        search.0.extend(service.map(|service| Test::Service(query.fold(service))));
+        let own_collation = (!key.keeps_order_in(collation)).then_some(collation);
+        Some(Meaning {
             key,
-            form,
-            test: Test { services, ..self.period(period)? },
+            search,
             is_exact: true,
+            is_of_time: true,
+            decoder: None,
+            own_collation,
         })
     }
 
-    fn call(&self, function: Function, arguments: &[Expr<'p>]) -> Option<Expr<'p>> {
-        Some(self.query.fold(self.query.call(function, arguments, Collation::NONE)?))
+    fn call(self, function: Function, arguments: &[Expr<'p>]) -> Option<Expr<'p>> {
+        let query = self.table.query();
+        Some(query.fold(query.call(function, arguments, Collation::NONE)?))
     }
 
-    fn period(&self, range: Expr<'p>) -> Option<Test<Expr<'p>>> {
-        if range.base_type() != TSTZRANGEOID {
-            return None;
-        }
-        let (first, last) =
-            (self.call(Function::First, &[range])?, self.call(Function::Last, &[range])?);
-        Some(Test { first: Some(first), last: Some(last), ..Test::NOT_NULL })
+    fn period(self, range: Expr<'p>) -> Option<Test<Expr<'p>>> {
+        let end = |function| {
+            if range.base_type() == TSTZRANGEOID { self.call(function, &[range]) } else { None }
+        };
+        Some(Test::Period {
+            first: Some(end(Function::First)?),
+            last: Some(end(Function::Last)?),
+            millis: None,
+        })
     }
 
-    fn time(&self, how: Comparison, value: Expr<'p>) -> Option<Test<Expr<'p>>> {
+    fn time(self, how: Comparison, value: Expr<'p>) -> Option<Test<Expr<'p>>> {
         let instant = match value.base_type() {
             DATEOID => self.call(Function::Midnight, &[value])?,
             TIMESTAMPOID => self.call(Function::Instant, &[value])?,
             _ => value,
         };
-        let test = self.ends(how, instant, [Function::After, Function::Before])?;
-        Some(Test { is_instant: how == Comparison::Equal, ..test })
+        self.ends(how, instant, [Function::After, Function::Before], 1)
     }
 
-    fn date(&self, how: Comparison, value: Expr<'p>) -> Option<Test<Expr<'p>>> {
-        if value.base_type() != DATEOID {
-            return None;
-        }
-        self.ends(how, value, [Function::AfterDay, Function::BeforeDay])
-    }
-
+    /// A value stands for so many `millis`.
     fn ends(
-        &self,
+        self,
         how: Comparison,
         value: Expr<'p>,
         [after, before]: [Function; 2],
+        millis: u32,
     ) -> Option<Test<Expr<'p>>> {
         use Comparison::*;
-        let arguments = [value, self.query.boolean(!matches!(how, Less | Greater))];
-        let mut test = Test::NOT_NULL;
-        if !matches!(how, Less | AtMost) {
-            test.first = Some(self.call(after, &arguments)?);
-        }
-        if !matches!(how, Greater | AtLeast) {
-            test.last = Some(self.call(before, &arguments)?);
-        }
-        Some(test)
+        let end =
+            |function| self.call(function, &[value, Expr::boolean(!matches!(how, Less | Greater))]);
+        let first = if matches!(how, Less | AtMost) { None } else { Some(end(after)?) };
+        let last = if matches!(how, Greater | AtLeast) { None } else { Some(end(before)?) };
+        Some(Test::Period { first, last, millis: (how == Equal).then_some(millis) })
     }
 }
 
-fn is_text_equality(operation: Operation) -> bool {
-    operation.operator == TEXT_EQUALS && operation.collation.is_deterministic()
-}
+/// Reads an operation whose left side is the decoder, and whose right side is fixed.
+type Read<'p> = fn(Reader<'p>, &Decoder<'p>, Operation<'p>) -> Option<Test<Expr<'p>>>;

@@ -1,44 +1,59 @@
-//! Where PostgreSQL calls the planner code.
+//! Where PostgreSQL calls the rules.
 //!
 //! The decoders name a support function. Simplifying a query calls it, which loads this library in
 //! time for the two hooks, even in a connection's first query.
 
-use std::cell::Cell;
 use std::ptr::null_mut;
+use std::sync::OnceLock;
 
 use pgrx::pg_sys::panic::pgrx_extern_c_guard;
 use pgrx::pg_sys::{self, Datum, PlannerInfo, RangeTblEntry, RelOptInfo};
 
-use super::expr::Expr;
-use super::query::Query;
-use super::table::Table;
-use super::{barrier, paths, prune, setting};
+use super::{Expr, Query, Table, cache, custom, partitions, setting};
 use crate::pg::call::export;
 use crate::pg::compat;
-use crate::pg::datum::{Argument, Call, Outcome};
-use crate::pg::process::ProcessLocal;
+use crate::pg::datum::{Argument, Call, Outcome, Running};
 
-static NEXT_PATHS_HOOK: ProcessLocal<Cell<pg_sys::set_rel_pathlist_hook_type>> =
-    ProcessLocal(Cell::new(None));
+/// They are called only for a query that calls one of our decoders.
+pub struct Rules {
+    /// May give another form of such a call.
+    pub simplify: for<'p> fn(&Query<'p>, Expr<'p>) -> Option<Expr<'p>>,
+    /// For each table, before it has its restrictions.
+    pub new_table: fn(Table),
+    /// For each table, once PostgreSQL has made its own paths.
+    pub add_paths: fn(Table),
+    pub steer_scan: custom::Steer,
+}
 
-pub fn install() {
+static RULES: OnceLock<Rules> = OnceLock::new();
+static NEXT_PATHS_HOOK: OnceLock<pg_sys::set_rel_pathlist_hook_type> = OnceLock::new();
+
+pub fn install(rules: Rules) {
     setting::define();
-    // SAFETY: only this thread uses the hooks.
-    unsafe {
-        compat::hook_new_relations(|root, rel| apply(root, rel, prune::while_planning));
-        NEXT_PATHS_HOOK.0.set((&raw mut pg_sys::set_rel_pathlist_hook).replace(Some(on_paths)));
-    }
+    NEXT_PATHS_HOOK.get_or_init(|| {
+        custom::STEER.get_or_init(|| rules.steer_scan);
+        RULES.get_or_init(|| rules);
+        cache::watch_catalog();
+        // SAFETY: this runs once, and `apply` lets no panic out.
+        unsafe {
+            compat::hook_new_relations(|root, rel| {
+                partitions::forget();
+                apply(root, rel, |rules| rules.new_table)
+            });
+            (&raw mut pg_sys::set_rel_pathlist_hook).replace(Some(on_paths))
+        }
+    });
 }
 
 /// # Safety
 ///
 /// `rel` is a base or member relation of the live `root`.
 #[inline]
-unsafe fn apply(root: *mut PlannerInfo, rel: *mut RelOptInfo, rule: fn(Table)) {
+unsafe fn apply(root: *mut PlannerInfo, rel: *mut RelOptInfo, rule: fn(&Rules) -> fn(Table)) {
     // SAFETY: the caller's promise. The guard turns a panic into an error once it has unwound.
     unsafe {
-        if let Some(query) = Query::if_ours(root) {
-            pgrx_extern_c_guard(|| rule(Table::new(&query, rel)));
+        if let (Some(query), Some(rules)) = (Query::if_ours(root), RULES.get()) {
+            pgrx_extern_c_guard(|| rule(rules)(Table::new(&query, rel)));
         }
     }
 }
@@ -52,8 +67,8 @@ unsafe extern "C-unwind" fn on_paths(
 ) {
     // SAFETY: PostgreSQL passes live pointers. This frame holds nothing for an error to skip.
     unsafe {
-        apply(root, rel, paths::offer);
-        if let Some(next) = NEXT_PATHS_HOOK.0.get() {
+        apply(root, rel, |rules| rules.add_paths);
+        if let Some(Some(next)) = NEXT_PATHS_HOOK.get() {
             next(root, rel, number, entry);
         }
     }
@@ -62,7 +77,7 @@ unsafe extern "C-unwind" fn on_paths(
 export!(_bet_uid_support);
 
 fn _bet_uid_support(request: Request) -> Answer {
-    Answer(request.0.and_then(|(query, call)| barrier::leakproof_form(&query, call)))
+    Answer(request.0.and_then(|(query, call)| (RULES.get()?.simplify)(&query, call)))
 }
 
 /// A request to simplify a call in a query, or `None` for any other.
@@ -79,16 +94,16 @@ impl<'call> Argument<'call> for Request<'call> {
                 return Some(Self(None));
             }
             let request = &*node.cast::<pg_sys::SupportRequestSimplify>();
-            let query = Query::calling(request.root, (*(*call.0).flinfo).fn_oid);
+            let query = Query::calling(request.root, Running::read(call, index)?.0.into());
             Some(Self(query.map(|query| (query, Expr::new(request.fcall)))))
         }
     }
 }
 
-/// No answer is a null pointer, not an SQL NULL.
 struct Answer<'call>(Option<Expr<'call>>);
 
-impl Outcome for Answer<'_> {
+// SAFETY: the planner takes an expression, or a null pointer for no answer, but no SQL NULL.
+unsafe impl Outcome for Answer<'_> {
     const SQL: &'static str = "internal";
 
     fn write(self) -> Option<Datum> {

@@ -3,16 +3,19 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
-use pgrx::pg_sys::{self, CoercionForm, List, NodeTag, Oid};
+use pgrx::pg_sys::{
+    self, BOOLOID, BPCHAROID, CoercionForm, Datum, List, NodeTag, Oid, TEXTOID, UUIDOID, VARCHAROID,
+};
 
+use crate::id::Ulid;
 use crate::pg::collation::Collation;
+use crate::pg::datum::{self, Outcome};
 use crate::pg::list::{items, list};
 use crate::pg::values;
 use crate::search::Value;
 
-/// Stands in the place of a position in the query's text, which is -1 where there is none. It
-/// survives the planner's copying, and so tells the bounds that we add from the user's.
-const OURS: i32 = -7;
+/// The cast from `char(n)` to `text`.
+const UNPAD: Oid = Oid::from_u32(pg_sys::F_TEXT_BPCHAR);
 
 /// A valid expression tree in the planner's memory.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +27,6 @@ pub enum Shape<'p> {
         table: u32,
         number: i16,
     },
-    Constant,
     /// The same bits under another type or collation.
     Relabel(Expr<'p>),
     Call {
@@ -45,21 +47,64 @@ pub enum Shape<'p> {
     Other,
 }
 
+/// A column of a type that can hold IDs.
+#[derive(Clone, Copy)]
+pub struct Column<'p> {
+    pub expr: Expr<'p>,
+    pub table: u32,
+    pub number: i16,
+    /// How it compares: as `uuid`, `text` or `bpchar`.
+    pub kind: Oid,
+}
+
+impl<'p> Column<'p> {
+    /// As a query passes it to a function of `text` or `uuid`.
+    pub fn as_argument(self) -> Expr<'p> {
+        if self.kind == BPCHAROID {
+            Expr::call(UNPAD, &[self.expr], self.expr.collation())
+        } else {
+            self.expr
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Operation<'p> {
-    pub operator: Oid,
-    pub left: Expr<'p>,
-    pub right: Expr<'p>,
-    pub collation: Collation,
+    operator: Oid,
+    left: Expr<'p>,
+    right: Expr<'p>,
+    collation: Collation,
+    /// Otherwise the right side is an array.
+    has_operator_types: bool,
 }
 
 impl<'p> Operation<'p> {
+    pub fn operator(self) -> Oid {
+        self.operator
+    }
+
+    pub fn left(self) -> Expr<'p> {
+        self.left
+    }
+
+    pub fn right(self) -> Expr<'p> {
+        self.right
+    }
+
+    pub fn collation(self) -> Collation {
+        self.collation
+    }
+
     /// The same test with its sides swapped, if there is an operator for that.
     pub fn commuted(self) -> Option<Self> {
         // SAFETY: a catalog lookup.
         let operator = unsafe { pg_sys::get_commutator(self.operator) };
-        let Self { left: right, right: left, collation, .. } = self;
-        (operator != Oid::INVALID).then_some(Self { operator, left, right, collation })
+        (operator != Oid::INVALID).then_some(Self {
+            operator,
+            left: self.right,
+            right: self.left,
+            ..self
+        })
     }
 
     /// What the operator does in a family of B-tree operators.
@@ -70,16 +115,22 @@ impl<'p> Operation<'p> {
         [Less, AtMost, Equal, AtLeast, Greater].into_iter().find(|&it| it as i32 == strategy)
     }
 
-    pub fn to_expr(self) -> Expr<'p> {
-        let (left, right) = (self.left.copy().raw(), self.right.copy().raw());
-        let (result, none, collation) = (pg_sys::BOOLOID, Oid::INVALID, self.collation.0);
+    pub(super) fn to_expr(self) -> Option<Expr<'p>> {
+        let (left, right, none) = (self.left.copy().raw(), self.right.copy().raw(), Oid::INVALID);
         // SAFETY: the sides have the operator's types.
-        unsafe {
-            let test =
-                pg_sys::make_opclause(self.operator, result, false, left, right, none, collation);
+        self.has_operator_types.then(|| unsafe {
+            let test = pg_sys::make_opclause(
+                self.operator,
+                BOOLOID,
+                false,
+                left,
+                right,
+                none,
+                self.collation.0,
+            );
             pg_sys::set_opfuncid(test.cast());
             Expr::new(test)
-        }
+        })
     }
 }
 
@@ -103,26 +154,38 @@ impl<'p> Expr<'p> {
     /// # Safety
     ///
     /// `node` is an expression that lasts for `'p`.
-    pub unsafe fn new<T>(node: *mut T) -> Self {
+    pub(super) unsafe fn new<T>(node: *mut T) -> Self {
         Self(node.cast(), PhantomData)
     }
 
     /// # Safety
     ///
     /// `list` holds such expressions.
-    pub unsafe fn all(list: *mut List) -> Vec<Self> {
+    pub(super) unsafe fn all(list: *mut List) -> Vec<Self> {
         // SAFETY: the caller's promise.
-        unsafe { items::<pg_sys::Node>(list).into_iter().map(|node| Self::new(node)).collect() }
+        unsafe { items::<pg_sys::Node>(list).map(|node| Self::new(node)).collect() }
     }
 
-    pub fn raw<T>(self) -> *mut T {
+    pub(super) fn raw<T>(self) -> *mut T {
         self.0.cast()
+    }
+
+    fn is(self, tag: NodeTag) -> bool {
+        // SAFETY: every node starts with its tag.
+        unsafe { pgrx::is_a(self.0, tag) }
     }
 
     pub fn shape(self) -> Shape<'p> {
         let operation = |operator, sides: Vec<Self>, collation| match sides[..] {
             [left, right] => {
-                Some(Operation { operator, left, right, collation: Collation(collation) })
+                let has_operator_types = !self.is(NodeTag::T_ScalarArrayOpExpr);
+                Some(Operation {
+                    operator,
+                    left,
+                    right,
+                    collation: Collation(collation),
+                    has_operator_types,
+                })
             }
             _ => None,
         };
@@ -134,7 +197,6 @@ impl<'p> Expr<'p> {
                     var => Shape::Column { table: var.varno as _, number: var.varattno },
                 },
                 NodeTag::T_CoerceToDomainValue => Shape::Column { table: 0, number: 0 },
-                NodeTag::T_Const => Shape::Constant,
                 NodeTag::T_RelabelType => {
                     Shape::Relabel(Self::new((*self.raw::<pg_sys::RelabelType>()).arg))
                 }
@@ -183,7 +245,24 @@ impl<'p> Expr<'p> {
         if let Shape::Relabel(inner) = self.shape() { inner.without_labels() } else { self }
     }
 
-    pub fn conjuncts(self) -> Vec<Self> {
+    /// Looks through casts that change nothing, or only cut the padding of a `char(n)` column.
+    pub fn column(self) -> Option<Column<'p>> {
+        let expr = self.without_labels();
+        match expr.shape() {
+            Shape::Call { function: UNPAD, arguments, .. } => {
+                arguments[0].column().filter(|it| it.kind == BPCHAROID)
+            }
+            Shape::Column { table, number } => {
+                let kind =
+                    Some(expr.base_type()).map(|it| if it == VARCHAROID { TEXTOID } else { it });
+                let kind = kind.filter(|it| [UUIDOID, TEXTOID, BPCHAROID].contains(it))?;
+                Some(Column { expr, table, number, kind })
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn conjuncts(self) -> Vec<Self> {
         match self.shape() {
             Shape::And(parts) => parts.into_iter().flat_map(Self::conjuncts).collect(),
             _ => vec![self],
@@ -191,7 +270,7 @@ impl<'p> Expr<'p> {
     }
 
     pub fn is_constant(self) -> bool {
-        matches!(self.shape(), Shape::Constant)
+        self.is(NodeTag::T_Const)
     }
 
     pub fn declared_type(self) -> Oid {
@@ -208,12 +287,6 @@ impl<'p> Expr<'p> {
     pub fn collation(self) -> Collation {
         // SAFETY: any expression has a collation, if only the invalid one.
         Collation(unsafe { pg_sys::exprCollation(self.0) })
-    }
-
-    /// It does not look into planned sub-selects.
-    pub fn is_volatile(self) -> bool {
-        // SAFETY: this only walks the tree.
-        unsafe { pg_sys::contain_volatile_functions(self.0) }
     }
 
     /// The greatest number among its sub-selects that run again for each row, or 0 if it has none.
@@ -235,48 +308,83 @@ impl<'p> Expr<'p> {
         last as usize
     }
 
+    /// The datum of a constant, which is `None` for NULL.
+    fn datum(self) -> Option<Option<Datum>> {
+        // SAFETY: the tag is checked first.
+        let constant = self.is_constant().then(|| unsafe { &*self.raw::<pg_sys::Const>() })?;
+        Some((!constant.constisnull).then_some(constant.constvalue))
+    }
+
     /// Of an expression in a search.
     pub fn value(self) -> Value {
-        if !self.is_constant() {
-            return Value::Unknown;
-        }
-        // SAFETY: a constant's datum has the constant's type.
+        // SAFETY: a constant's datum has the constant's type, and the other call only walks the tree.
         unsafe {
-            let constant = &*self.raw::<pg_sys::Const>();
-            values::of_search(
-                (!constant.constisnull).then_some(constant.constvalue),
-                self.base_type(),
-            )
+            match self.datum() {
+                Some(datum) => values::of_search(datum, self.base_type()),
+                None => Value::Unknown { is_from_join: pg_sys::contain_var_clause(self.0) },
+            }
         }
     }
 
-    pub fn copy(self) -> Self {
+    pub(super) fn constant_text(self) -> Option<Vec<u8>> {
+        let constant = Some(self.without_labels())
+            .filter(|it| [TEXTOID, VARCHAROID].contains(&it.base_type()))?;
+        // SAFETY: the type was just checked.
+        Some(unsafe { datum::whole(constant.datum()??) }.to_vec())
+    }
+
+    pub(super) fn constant_boolean(self) -> Option<bool> {
+        Some(self.datum()??.value() != 0)
+    }
+
+    fn constant(kind: Oid, value: impl Outcome) -> Self {
+        // SAFETY: each caller below passes a value of that type, which is written to the planner's memory.
+        unsafe {
+            let (length, by_value) = (pg_sys::get_typlen(kind).into(), pg_sys::get_typbyval(kind));
+            let (datum, collation) =
+                (value.write().expect("it is not NULL"), pg_sys::get_typcollation(kind));
+            Self::new(pg_sys::makeConst(kind, -1, collation, length, datum, false, by_value))
+        }
+    }
+
+    pub fn boolean(value: bool) -> Self {
+        Self::constant(BOOLOID, value)
+    }
+
+    pub fn ulid(id: Ulid) -> Self {
+        Self::constant(UUIDOID, id)
+    }
+
+    pub fn text(bytes: &[u8]) -> Self {
+        Self::constant(TEXTOID, bytes.to_vec())
+    }
+
+    pub(super) fn copy(self) -> Self {
         // SAFETY: any expression can be copied.
         unsafe { Self::new(pg_sys::copyObjectImpl(self.0.cast())) }
     }
 
     /// Under a type with the same bits: a domain's base, or one kind of text for another.
-    pub fn relabel(self, to: Oid) -> Self {
+    fn relabel(self, to: Oid) -> Self {
         if self.declared_type() == to {
             return self;
         }
-        let is_text =
-            |kind| [pg_sys::TEXTOID, pg_sys::VARCHAROID, pg_sys::BPCHAROID].contains(&kind);
+        let is_text = |kind| [TEXTOID, VARCHAROID, BPCHAROID].contains(&kind);
         assert!(self.base_type() == to || is_text(self.base_type()) && is_text(to));
         let (collation, form) = (self.collation().0, CoercionForm::COERCE_IMPLICIT_CAST);
         // SAFETY: the types were just checked.
         unsafe { Self::new(pg_sys::makeRelabelType(self.raw(), to, -1, collation, form)) }
     }
 
-    /// Calls a function whose first argument this is. The arguments must have the function's types.
-    pub fn pass_to(self, function: Oid, rest: &[Self], collation: Collation) -> Self {
+    /// Panics unless the arguments have the function's types.
+    pub(super) fn call(function: Oid, arguments: &[Self], collation: Collation) -> Self {
         // SAFETY: the signature comes from the catalog, and the arguments are checked against it.
         unsafe {
             let (mut types, mut count) = (std::ptr::null_mut(), 0);
             let result = pg_sys::get_func_signature(function, &mut types, &mut count);
             let types = std::slice::from_raw_parts(types, count as usize);
-            assert_eq!(types.len(), 1 + rest.len());
-            let arguments = std::iter::once(&self).chain(rest).zip(types);
+            assert_eq!(types.len(), arguments.len());
+            let arguments = arguments.iter().zip(types);
             let arguments = list(arguments.map(|(argument, &to)| argument.copy().relabel(to).0));
             let output =
                 if pg_sys::type_is_collatable(result) { collation.0 } else { Oid::INVALID };
@@ -296,33 +404,8 @@ impl<'p> Expr<'p> {
         // SAFETY: a catalog lookup.
         let operator =
             unsafe { pg_sys::get_opfamily_member(btree_family(kind), kind, kind, how as i16) };
-        Operation { operator, left: self.relabel(kind), right: other.relabel(kind), collation }
-    }
-
-    pub fn is_not_null(self) -> Self {
-        let test = pg_sys::NullTest {
-            xpr: pg_sys::Expr { type_: NodeTag::T_NullTest },
-            arg: self.raw(),
-            nulltesttype: pg_sys::NullTestType::IS_NOT_NULL,
-            argisrow: false,
-            location: -1,
-        };
-        // SAFETY: the copy is a whole node in the planner's memory.
-        unsafe { Self::new(pg_sys::copyObjectImpl((&raw const test).cast())) }
-    }
-
-    /// Marks a comparison; anything else stays unmarked.
-    pub fn mark_as_ours(self) -> Self {
-        if let Shape::Operator(_) = self.shape() {
-            // SAFETY: the tag was checked.
-            unsafe { (*self.raw::<pg_sys::OpExpr>()).location = OURS };
-        }
-        self
-    }
-
-    pub fn is_ours(self) -> bool {
-        // SAFETY: the tag is checked first.
-        matches!(self.shape(), Shape::Operator(_))
-            && unsafe { (*self.raw::<pg_sys::OpExpr>()).location == OURS }
+        assert!(operator != Oid::INVALID);
+        let (left, right) = (self.relabel(kind), other.relabel(kind));
+        Operation { operator, left, right, collation, has_operator_types: true }
     }
 }

@@ -1,4 +1,4 @@
-//! The functions of `sql/native/planner.sql`, which plans call. None raises an error.
+//! The functions of `sql/native/planner.sql`, which plans call. No value makes one raise an error.
 
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
@@ -7,10 +7,11 @@ use crate::pg::call::export;
 use crate::pg::clock;
 use crate::pg::collation::Collation;
 use crate::pg::datum::{Date, LocalTime, LongText};
-use crate::pg::search::{is_within, unpadded};
+use crate::pg::search::is_within;
+use crate::search::Spelling;
 
 export!(_bet_uid_after, _bet_uid_before, _bet_uid_instant, _bet_uid_midnight);
-export!(_bet_uid_after_day, _bet_uid_before_day, _bet_uid_key);
+export!(_bet_uid_after_day, _bet_uid_before_day, _bet_uid_key, _bet_uid_text_key);
 export!(_bet_uid_quiet_time, _bet_uid_quiet_service);
 export!(_bet_uid_quiet_within, _bet_uid_quiet_within_padded);
 
@@ -38,12 +39,12 @@ fn _bet_uid_midnight(Date(days): Date) -> Timestamp {
     clock::instant_of(i64::from(days).saturating_mul(DAY))
 }
 
-fn _bet_uid_after_day(Date(days): Date, inclusive: bool) -> Option<Ulid> {
+pub fn _bet_uid_after_day(Date(days): Date, inclusive: bool) -> Option<Ulid> {
     let midnight = (i64::from(days) + i64::from(!inclusive)).saturating_mul(DAY);
     _bet_uid_after(*clock::instants_around(midnight).start(), true)
 }
 
-fn _bet_uid_before_day(Date(days): Date, inclusive: bool) -> Option<Ulid> {
+pub fn _bet_uid_before_day(Date(days): Date, inclusive: bool) -> Option<Ulid> {
     let midnight = (i64::from(days) + i64::from(inclusive)).saturating_mul(DAY);
     _bet_uid_before(*clock::instants_around(midnight).end(), false)
 }
@@ -52,12 +53,17 @@ fn _bet_uid_key(service_uid: Text, ulid: Ulid) -> Option<[u8; 43]> {
     Some(BetUid::new(ServiceUid::exact(service_uid)?, ulid).to_text())
 }
 
-fn _bet_uid_quiet_time(id: Text) -> Option<Millis> {
-    Some(BetUid::parse_lenient(id).ok()?.time())
+fn _bet_uid_text_key(LongText(prefix): LongText, ulid: Ulid, lowercase: bool) -> Vec<u8> {
+    Spelling::Text { prefix: prefix.to_vec(), lowercase }.write(0, ulid)
 }
 
-fn _bet_uid_quiet_service(id: Text) -> Option<[u8; 16]> {
-    Some(BetUid::parse_lenient(id).ok()?.service().to_text())
+/// The cast that cuts the padding of a `char(n)` is not leakproof, so these two get it uncut.
+fn _bet_uid_quiet_time(id: LongText) -> Option<Millis> {
+    Some(Ulid::parse_prefixed(Text::new(id.unpadded().0)).ok()?.time())
+}
+
+fn _bet_uid_quiet_service(id: LongText) -> Option<[u8; 16]> {
+    Some(BetUid::parse_lenient(Text::new(id.unpadded().0)).ok()?.service().to_text())
 }
 
 fn _bet_uid_quiet_within(
@@ -66,6 +72,8 @@ fn _bet_uid_quiet_within(
     period: Period,
     collation: Collation,
 ) -> Option<bool> {
+    // A collation that cannot compare fails here, whatever the values are.
+    collation.compare(b"0", b"1");
     Some(is_within(id, ServiceUid::exact(service_uid)?, period, collation))
 }
 
@@ -75,5 +83,5 @@ fn _bet_uid_quiet_within_padded(
     period: Period,
     collation: Collation,
 ) -> Option<bool> {
-    _bet_uid_quiet_within(unpadded(id), service_uid, period, collation)
+    _bet_uid_quiet_within(id.unpadded(), service_uid, period, collation)
 }

@@ -1,0 +1,32 @@
+//! The planner's pointers, behind types that safe code cannot misuse. No rule lives here.
+//!
+//! Each type has the lifetime `'p` of one call of a hook, and only this module can make one. What a
+//! rule puts together is checked here before PostgreSQL gets it.
+
+mod cache;
+mod checks;
+mod custom;
+mod expr;
+mod functions;
+mod hooks;
+mod index;
+mod outer;
+mod partitions;
+mod path;
+mod query;
+pub mod setting;
+mod statistics;
+mod table;
+
+pub use checks::validated_checks;
+pub use custom::{Prices, Steering};
+pub use expr::{Column, Comparison, Expr, Operation, Shape, btree_family};
+pub use functions::Function;
+pub use hooks::{Rules, install};
+pub use index::{Index, IndexClause, IndexColumn, Sorting};
+pub use outer::Outer;
+pub use partitions::Partitioned;
+pub use path::{Bitmap, Path};
+pub use query::{Call, Query};
+pub use statistics::{has_statistics, statistics};
+pub use table::{Restriction, Table};

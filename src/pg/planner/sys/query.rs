@@ -1,0 +1,179 @@
+//! A query as a whole: its calls of our functions, the order that it wants, and its sub-selects.
+
+use std::marker::PhantomData;
+
+use pgrx::pg_sys::{self, Oid, PlannerInfo, RTEKind};
+
+use super::functions::{Installed, MARK};
+use super::{Expr, Function, Shape};
+use crate::pg::collation::Collation;
+use crate::pg::compat;
+use crate::pg::list::{items, numbered};
+
+/// One level of a query that calls our functions.
+pub struct Query<'p> {
+    pub(super) root: *mut PlannerInfo,
+    installed: Installed,
+    planning: PhantomData<&'p ()>,
+}
+
+/// A call of one of our functions.
+pub struct Call<'p> {
+    pub function: Function,
+    pub arguments: Vec<Expr<'p>>,
+    pub collation: Collation,
+}
+
+impl<'p> Query<'p> {
+    /// For the support function. It marks the plan, for [`Self::if_ours`].
+    ///
+    /// # Safety
+    ///
+    /// `root` is null or lasts for `'p`, and `support` is the OID of the running support function.
+    pub(super) unsafe fn calling(root: *mut PlannerInfo, support: Oid) -> Option<Self> {
+        // SAFETY: the caller's promise. An expression outside a query has no root, or an empty one.
+        unsafe {
+            root.as_ref().filter(|root| !root.glob.is_null() && !root.parse.is_null())?;
+            let installed = Installed::beside(support);
+            pg_sys::record_plan_function_dependency(root, installed.oid(MARK));
+            Some(Self { root, installed, planning: PhantomData })
+        }
+    }
+
+    /// For the hooks, which see every query. It calls nothing in the server.
+    ///
+    /// # Safety
+    ///
+    /// `root` lasts for `'p`.
+    #[inline]
+    pub(super) unsafe fn if_ours(root: *mut PlannerInfo) -> Option<Self> {
+        // SAFETY: the list holds such items.
+        unsafe {
+            let dependencies = (*root).glob.as_ref()?.invalItems.as_mut()?;
+            let (installed, cache) =
+                (Installed::latest()?, pg_sys::SysCacheIdentifier::PROCOID as i64);
+            let is_mark = |item: *mut pg_sys::PlanInvalItem| {
+                (i64::from((*item).cacheId), (*item).hashValue) == (cache, installed.mark)
+            };
+            items(dependencies).any(is_mark).then_some(Self {
+                root,
+                installed,
+                planning: PhantomData,
+            })
+        }
+    }
+
+    /// Reads a field. No reference outlives this, since the planner changes the root.
+    pub(super) fn get<T>(&self, field: impl FnOnce(&PlannerInfo, &pg_sys::Query) -> T) -> T {
+        // SAFETY: the root lasts for `'p`, and has a query.
+        unsafe { field(&*self.root, &*(*self.root).parse) }
+    }
+
+    pub fn ours(&self, expr: Expr<'p>) -> Option<Call<'p>> {
+        let Shape::Call { function, arguments, collation } = expr.shape() else { return None };
+        Some(Call { function: self.installed.find(function)?, arguments, collation })
+    }
+
+    /// `None` if the function is missing, or the user may not call it.
+    pub fn call(
+        &self,
+        function: Function,
+        arguments: &[Expr<'p>],
+        collation: Collation,
+    ) -> Option<Expr<'p>> {
+        self.may_call(function)
+            .then(|| Expr::call(self.installed.oid(function), arguments, collation))
+    }
+
+    /// The plan is made again if the answer could change.
+    pub fn may_call(&self, function: Function) -> bool {
+        let oid = self.installed.oid(function);
+        if oid == Oid::INVALID {
+            return false;
+        }
+        // SAFETY: the root is live and has a `glob`. The invalid role stands for PUBLIC.
+        unsafe {
+            pg_sys::record_plan_function_dependency(self.root, oid);
+            if compat::may_execute(Oid::INVALID, oid) {
+                return true;
+            }
+            (*(*self.root).glob).dependsOnRole = true;
+            compat::may_execute(pg_sys::GetUserId(), oid)
+        }
+    }
+
+    /// Evaluates what is constant.
+    pub fn fold(&self, expr: Expr<'p>) -> Expr<'p> {
+        // SAFETY: the root is live.
+        unsafe { Expr::new(pg_sys::eval_const_expressions(self.root, expr.raw())) }
+    }
+
+    /// Also evaluates `now()` and parameters, as far as they are known. Good for estimates only.
+    pub fn guess(&self, expr: Expr<'p>) -> Expr<'p> {
+        // SAFETY: the root is live.
+        unsafe { Expr::new(pg_sys::estimate_expression_value(self.root, expr.raw())) }
+    }
+
+    pub(super) fn entry(&self, table: u32) -> Option<&'p pg_sys::RangeTblEntry> {
+        // SAFETY: a query's range table holds such entries.
+        self.get(|_, query| unsafe { numbered(query.rtable, table) })
+    }
+
+    pub fn is_security_barrier(&self, table: u32) -> bool {
+        self.entry(table)
+            .is_some_and(|it| it.rtekind == RTEKind::RTE_SUBQUERY && it.security_barrier)
+    }
+
+    /// A LIMIT, a cursor or an EXISTS may stop early, and so may a semi-join or an anti-join.
+    pub fn wants_all_rows(&self) -> bool {
+        use pg_sys::JoinType::{JOIN_ANTI, JOIN_SEMI};
+        // SAFETY: the list holds such structs.
+        self.get(|root, _| unsafe {
+            let mut joins = items::<pg_sys::SpecialJoinInfo>(root.join_info_list);
+            root.tuple_fraction <= 0.0
+                && !joins.any(|it| matches!((*it).jointype, JOIN_SEMI | JOIN_ANTI))
+        })
+    }
+
+    /// Whether it wants an order only to find groups, which a hash table could find too.
+    pub fn can_hash_groups(&self) -> bool {
+        self.get(|_, query| {
+            !query.groupClause.is_null() || !query.distinctClause.is_null() && !query.hasDistinctOn
+        })
+    }
+
+    /// Grouping sets need every mention of an expression to be spelt alike, and an EXISTS may be planned
+    /// between two of them.
+    pub fn has_grouping_sets_and_sub_selects(&self) -> bool {
+        self.get(|_, query| !query.groupingSets.is_null() && query.hasSubLinks)
+    }
+
+    /// The sub-selects that are planned so far, at any level, up to this number.
+    fn planned(&self, last: usize) -> impl Iterator<Item = &'p PlannerInfo> {
+        // SAFETY: the list holds a root, or null, for each.
+        unsafe {
+            items::<PlannerInfo>((*(*self.root).glob).subroots)
+                .take(last)
+                .filter_map(|it| it.as_ref())
+        }
+    }
+
+    /// Whether the expression gives the same value however often it runs. Any sub-select inside one of
+    /// its own was planned before that one.
+    pub(super) fn is_repeatable(&self, expr: Expr<'p>) -> bool {
+        // SAFETY: this only walks the tree.
+        let is_volatile = |node| unsafe { pg_sys::contain_volatile_functions(node) };
+        !is_volatile(expr.raw())
+            && !self.planned(expr.last_subplan()).any(|it| is_volatile(it.parse.cast()))
+    }
+
+    /// Whether the expression that is being simplified is surely this level's own. PostgreSQL also
+    /// passes this level's root with a table's constraints, once it has made the relations, and with
+    /// the condition of an EXISTS, once it has planned that with an empty target list.
+    pub fn is_simplifying_itself(&self) -> bool {
+        let mut below = self.planned(usize::MAX).filter(|it| it.parent_root == self.root);
+        // SAFETY: each root has a query.
+        self.get(|root, _| root.simple_rel_array.is_null())
+            && below.all(|it| unsafe { !(*it.parse).targetList.is_null() })
+    }
+}
