@@ -3,6 +3,7 @@
 use std::sync::Barrier;
 use std::time::Instant;
 
+use crate::baseline;
 use crate::measure::{Results, time};
 use crate::support::{Cluster, Db};
 
@@ -39,17 +40,25 @@ pub fn exists(db: &mut Db, call: &str) -> bool {
 }
 
 pub fn generators(cluster: &Cluster, results: &mut Results) {
-    let db = &mut cluster.connect();
+    let mut connections = vec![cluster.connect()];
+    let mut all = Vec::from(GENERATORS.map(|(name, call)| (name, call, 0)));
+    if let Some(db) = baseline::connect(cluster) {
+        connections.push(db);
+        all.insert(1, ("baseline `gen_ulid()`", GENERATORS[0].1, 1));
+        all.insert(6, ("baseline `gen_bet_uid(s)`", GENERATORS[4].1, 1));
+    }
     let mut contenders = Vec::new();
-    for (name, call) in GENERATORS {
+    for (name, call, at) in all {
+        let db = &mut connections[at];
         if exists(db, call) {
             // About a twentieth of a second for each sample.
             db.run(&calls(call, 20_000));
             let rows = 5e7 * 20_000.0 / time(db, &calls(call, 20_000));
-            contenders.push((name, (call, rows as u32)));
+            contenders.push((name, (call, rows as u32, at)));
         }
     }
-    results.measure(("One call", "ns"), 51, &contenders, |&(call, rows)| {
+    results.measure(("One call", "ns"), 51, &contenders, |&(call, rows, at)| {
+        let db = &mut connections[at];
         (time(db, &calls(call, rows)) - time(db, &calls("n", rows))) / f64::from(rows)
     });
 }
@@ -66,13 +75,20 @@ pub fn readers(cluster: &Cluster, results: &mut Results) {
         ("SQL edition `bet_uid_service`", ("portable.bet_uid_service(id)", 100)),
         ("SQL edition `ulid_from_text`", ("portable.ulid_from_text(spelled)", 50)),
         ("SQL edition `ulid_to_text`", ("portable.ulid_to_text(ulid)", 50)),
+        ("`is_ulid_key`", ("is_ulid_key(spelled)", 5000)),
+        ("SQL edition `is_ulid_key`", ("portable.is_ulid_key(spelled)", 100)),
+        ("a ULID's regex", ("spelled ~ '^[0-7][0-9A-HJKMNP-TV-Z]{25}$'", 50)),
+        ("`ulid_v7_time`", ("ulid_v7_time(v7)", 5000)),
+        ("SQL edition `ulid_v7_time`", ("portable.ulid_v7_time(v7)", 50)),
+        ("version 7 decoder with a regex", ("regex_v7_time(v7)", 50)),
     ];
     db.run(
         "CREATE TABLE spellings AS
-         SELECT id, ulid, ulid_to_text(ulid) AS spelled FROM ids, bet_uid_ulid(id) ulid LIMIT 400000",
+         SELECT id, ulid, ulid_to_text(ulid) AS spelled, gen_ulid_v7() AS v7 FROM ids, bet_uid_ulid(id) ulid LIMIT 400000",
     );
     db.run("VACUUM FREEZE spellings");
     db.expect("SELECT bet_uid_time(id) = sql_bet_uid_time(id) FROM ids LIMIT 1", "t");
+    db.expect("SELECT ulid_v7_time(v7) = regex_v7_time(v7) FROM spellings LIMIT 1", "t");
     // Eight calls for each row keep the scan's own noise small beside them.
     results.measure(("One stored ID", "ns"), 21, &contenders, |&(expression, pages)| {
         let scan = |of| {
@@ -90,9 +106,9 @@ pub fn contention(cluster: &Cluster, results: &mut Results) {
     const IDS: u32 = 4_000_000;
     let mut connections: Vec<Db> = (0..16).map(|_| cluster.connect()).collect();
     let contenders = [("1 connection", 1), ("2 connections", 2), ("16 connections", 16)];
-    let title = ("`gen_monotonic_ulid()` in total", "million a second");
+    let title = ("`gen_ulid()` in total", "million a second");
     results.measure(title, 9, &contenders, |&count| {
-        let (sql, gate) = (calls("gen_monotonic_ulid()", IDS / count as u32), Barrier::new(count));
+        let (sql, gate) = (calls("gen_ulid()", IDS / count as u32), Barrier::new(count));
         let start = Instant::now();
         std::thread::scope(|scope| {
             for db in &mut connections[..count] {

@@ -21,6 +21,10 @@ DO $$ BEGIN EXECUTE format(
      FROM generate_series(0, 9) place));
 END $$;
 
+CREATE FUNCTION regex_v7_time(id uuid) RETURNS timestamptz IMMUTABLE
+    RETURN CASE WHEN id::text ~ '^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$'
+        THEN to_timestamp(('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint / 1000::float8) END;
+
 CREATE FUNCTION service(n int) RETURNS text IMMUTABLE RETURN left(md5(n::text), 16);
 CREATE FUNCTION costly(period tstzrange) RETURNS tstzrange STABLE LANGUAGE plpgsql AS 'BEGIN RETURN period; END';
 

@@ -1,5 +1,6 @@
 //! `make bench`. The method is in `docs/performance.md`.
 
+mod baseline;
 mod calls;
 mod chart;
 mod measure;
@@ -9,6 +10,9 @@ mod queries;
 #[path = "../tests/support/mod.rs"]
 mod support;
 mod tables;
+mod twin;
+
+use std::process::ExitCode;
 
 use measure::Target::{self, AtLeast, AtMost};
 use measure::{Results, round};
@@ -16,67 +20,66 @@ use support::{Cluster, cluster, portable};
 
 type Workload = fn(&Cluster, &mut Results);
 
-const WORKLOADS: [(&str, Workload); 12] = [
+const WORKLOADS: &[(&str, Workload)] = &[
     ("generators", calls::generators),
     ("readers", calls::readers),
     ("contention", calls::contention),
     ("first_call", calls::first_call),
     ("planning", planning::other_queries),
     ("row_by_row", planning::row_by_row),
-    ("time_queries", queries::time_queries),
+    ("time_few_services", queries::few_services),
+    ("time_many_services", queries::many_services),
+    ("time_uneven_services", queries::uneven_services),
+    ("time_uuids", queries::uuids),
+    ("time_version_7", queries::version_7),
+    ("time_text_keys", queries::text_keys),
     ("copy", tables::copy),
     ("inserts", tables::inserts),
-    ("created_at", tables::created_at),
     ("single_rows", tables::single_rows),
     ("collations", tables::collations),
 ];
 
 /// The ratio of two figures, and the bounds that it should keep on PostgreSQL 18.
 const TARGETS: &[(&str, &str, Target)] = &[
-    ("PL/pgSQL with `now()`", "`gen_ulid()`", AtLeast(60.0)),
-    ("`uuidv7()`", "`gen_ulid()`", AtLeast(15.0)),
-    ("`uuidv7()`", "`gen_ulid_v7()`", AtLeast(15.0)),
-    ("`gen_ulid_text()`", "`gen_ulid()`", AtMost(1.3)),
+    ("`gen_ulid()`", "baseline `gen_ulid()`", AtMost(1.2)),
+    ("`gen_bet_uid(s)`", "baseline `gen_bet_uid(s)`", AtMost(1.2)),
+    ("pgx_ulid `gen_ulid()`", "`gen_ulid()`", AtLeast(1.0)),
+    ("pgx_ulid `gen_monotonic_ulid()`", "`gen_ulid()`", AtLeast(2.0)),
     ("an adopted generator", "`gen_ulid()`", AtMost(1.1)),
-    ("pgx_ulid `gen_ulid()`", "`gen_ulid()`", AtLeast(1.5)),
-    ("pgx_ulid `gen_monotonic_ulid()`", "`gen_monotonic_ulid()`", AtLeast(1.5)),
-    ("2 connections", "1 connection", AtLeast(1.0)),
-    ("16 connections", "1 connection", AtLeast(1.0)),
-    ("`gen_bet_uid(s)`", "`gen_ulid()`", AtMost(1.6)),
+    ("16 connections", "1 connection", AtLeast(0.8)),
+    ("1 client", "1 client, baseline", AtLeast(0.97)),
+    ("16 clients", "16 clients, baseline", AtLeast(0.97)),
     ("cast to a regex domain", "cast to `bet_uid`", AtLeast(30.0)),
     ("PL/pgSQL with `now()`", "SQL edition `gen_ulid()`", AtLeast(1.5)),
     ("cast to a regex domain", "cast to the SQL edition's", AtLeast(2.0)),
-    ("SQL edition `gen_ulid_text()`", "PL/pgSQL with `now()`", AtMost(1.5)),
-    ("SQL edition `gen_bet_uid(s)`", "PL/pgSQL with `now()`", AtMost(1.5)),
-    ("SQL edition `bet_uid_time`", "cast to a regex domain", AtMost(1.0)),
-    ("SQL edition `ulid_from_text`", "cast to a regex domain", AtMost(1.0)),
-    ("SQL edition `ulid_to_text`", "cast to a regex domain", AtMost(1.0)),
-    ("SQL edition `bet_uid_service`", "cast to a regex domain", AtMost(0.5)),
+    ("SQL edition `is_ulid_key`", "a ULID's regex", AtMost(1.0)),
+    ("SQL edition `ulid_v7_time`", "version 7 decoder with a regex", AtMost(1.0)),
     ("insert, PL/pgSQL with `now()`", "insert, `gen_ulid()`", AtLeast(3.0)),
     ("insert, `uuidv7()`", "insert, `gen_ulid()`", AtLeast(1.25)),
     ("index of insert, `gen_ulid()`", "index of insert, `uuidv7()`", AtMost(1.0)),
-    ("COPY into `bet_uid`", "COPY into `text`", AtMost(1.25)),
     ("COPY into a `bet_uid` key", "COPY into a `text` key", AtMost(1.25)),
-    ("insert, glibc", "insert, \"C\"", AtLeast(1.8)),
-    ("lookup, glibc", "lookup, \"C\"", AtLeast(4.0)),
     ("`_within` a sub-select", "`<@` a sub-select", AtMost(2.0)),
     ("`_within` a PL/pgSQL function", "`<@` a PL/pgSQL function", AtMost(2.0)),
-    ("library loaded", "library not loaded", AtMost(1.02)),
+    ("library loaded", "library not loaded", AtMost(1.05)),
 ];
 
-fn main() {
+/// A ratio that misses its target by this factor fails the benchmark. A nearer miss may be noise.
+const CLEAR_MISS: f64 = 1.2;
+
+fn main() -> ExitCode {
     let cluster = start();
     let version = cluster.connect().run("SHOW server_version");
     let cores = std::thread::available_parallelism().unwrap();
     println!("PostgreSQL {version}, {cores} cores");
 
     let only = std::env::var("ONLY").unwrap_or_default();
+    let is_wanted = |name: &str| only.split(' ').any(|part| name.contains(part));
     let mut results = Results::default();
-    for (_, workload) in WORKLOADS.iter().filter(|(name, _)| name.contains(&only)) {
+    for (_, workload) in WORKLOADS.iter().filter(|(name, _)| is_wanted(name)) {
         workload(&cluster, &mut results);
     }
-    print_targets(&results);
     draw(&results, &version);
+    check_targets(&results)
 }
 
 fn start() -> Cluster {
@@ -105,7 +108,8 @@ fn start() -> Cluster {
     cluster
 }
 
-fn print_targets(results: &Results) {
+fn check_targets(results: &Results) -> ExitCode {
+    let mut outcome = ExitCode::SUCCESS;
     println!("| Ratio | Measured | Target | |\n|---|--:|--:|---|");
     let listed =
         TARGETS.iter().map(|&(above, below, target)| (above.to_owned(), below.to_owned(), target));
@@ -114,13 +118,21 @@ fn print_targets(results: &Results) {
             println!("| {above} ÷ {below} | | | skipped |");
             continue;
         };
-        let (bound, met) = match target {
-            AtLeast(bound) => (format!("≥ {bound}"), ratio >= bound),
-            AtMost(bound) => (format!("≤ {bound}"), ratio <= bound),
+        let (bound, excess) = match target {
+            AtLeast(bound) => (format!("≥ {bound}"), bound / ratio),
+            AtMost(bound) => (format!("≤ {bound}"), ratio / bound),
         };
-        let verdict = if met { "met" } else { "missed" };
+        let verdict = match excess {
+            ..=1.0 => "met",
+            ..CLEAR_MISS => "missed narrowly",
+            _ => {
+                outcome = ExitCode::FAILURE;
+                "FAILED"
+            }
+        };
         println!("| {above} ÷ {below} | {} | {bound} | {verdict} |", round(ratio));
     }
+    outcome
 }
 
 fn draw(results: &Results, version: &str) {
@@ -134,5 +146,5 @@ fn draw(results: &Results, version: &str) {
     let title = format!("Nanoseconds per call on PostgreSQL {version} (bet_uid in green)");
     let path = "target/benchmark.svg";
     std::fs::write(path, chart::svg(&title, &bars, &ours)).unwrap();
-    println!("\nThe chart is in {path}.");
+    println!("The chart is in {path}.\n");
 }

@@ -1,266 +1,140 @@
-//! Time queries on ten million rows, beside the twin: the same table with an indexed `created_at`.
-//!
-//! If `BASELINE` names the library of an earlier release, that takes part too.
+//! Time queries, with a workload for each kind of key.
 
-use std::fs;
+use crate::measure::Results;
+use crate::measure::Target::AtMost;
+use crate::support::Cluster;
+use crate::twin::{Bench, Goal};
 
-use crate::measure::Target::{self, AtLeast, AtMost};
-use crate::measure::{Results, round, time};
-use crate::support::{Cluster, Db, cluster};
-
-const ROUNDS: usize = 5;
-/// A query that takes longer than this many milliseconds has only three rounds.
-const SLOW: f64 = 300.0;
 const HOUR: &str = "@ BETWEEN '2026-01-15 12:00' AND '2026-01-15 12:59:59.999'";
 const DAY: &str = "@ BETWEEN '2026-01-15' AND '2026-01-16'";
 const FIFTH: &str = "@ BETWEEN '2026-01-10' AND '2026-01-16'";
 const NEWEST: &str = "ORDER BY @ DESC LIMIT";
+/// A period with 100 rows, in days.
+const SHORTEST: f64 = 0.0003;
+const AS_BASELINE: &[Goal] = &[Goal("baseline", 1.15)];
+const NEAR_TWIN: &[Goal] = &[Goal("twin", 1.5)];
 
-/// What a query should achieve, beside taking at most twice the slower of the twin and the setting off.
-#[derive(Clone, Copy)]
-enum Goal {
-    NearTwin,
-    FarFromOff,
-    AsBaseline,
-    None,
+fn bets<'a>(cluster: &Cluster, results: &'a mut Results, service: &str) -> Bench<'a> {
+    let id = format!("gen_bet_uid(service({service}), at)::bet_uid COLLATE \"C\"");
+    Bench::new(cluster, results, &id, "bet_uid_time(id)")
 }
 
-struct Bench<'a> {
-    results: &'a mut Results,
-    /// A connection for each form of a query, with its own settings and library.
-    forms: Vec<(&'static str, Db)>,
-    /// What `@` stands for, but in the twin.
-    time: &'static str,
+pub fn few_services(cluster: &Cluster, results: &mut Results) {
+    let (bench, of) = (&mut bets(cluster, results, "n % 20"), "20 services");
+    bench.first_screen(of, "true", AS_BASELINE);
+    bench.sum("a day of 20 services", DAY, AS_BASELINE);
+    bench.sum("a fifth of 20 services", FIFTH, AS_BASELINE);
+    let many = format!("SELECT sum(n) FROM (SELECT n FROM t {NEWEST} 100000) s");
+    bench.compare("newest 100,000 of 20 services", &many, AS_BASELINE);
+    let one = "bet_uid_service(id) = service(7)";
+    bench.first_screen("one service", one, AS_BASELINE);
+    bench.sum("a fifth of one service", &format!("{one} AND {FIFTH}"), AS_BASELINE);
+    bench.estimate(of, "true", SHORTEST);
+    bench.estimate("one service", one, 20.0 * SHORTEST);
+    bench.planning_a_lookup();
+
+    let report = "SELECT sum(s) FROM (SELECT sum(n) AS s FROM t GROUP BY bet_uid_service(id)) s";
+    bench.compare("a report for each service", report, &[Goal("off", 1.2)]);
+    let join = "SELECT sum(n) FROM t JOIN u ON bet_uid_service(id) = service AND n = k WHERE g1 = 0 AND g2 = 0";
+    bench.compare("a service from a join", join, &[]);
+    let arms = "SELECT string_agg(format('bet_uid_service(id) = %L', service(i)), ' OR ') FROM generate_series(1, 3000) i";
+    let long = format!("SELECT FROM t WHERE n < 0 AND ({}) LIMIT 0", bench.db().run(arms));
+    bench.compare("planning an OR of 3,000 services", &long, &[]);
+    bench.traps(of);
+
+    bench.on_both("CREATE INDEX ON t (player, id)");
+    for (known, since) in [("known", "'2026-01-02'"), ("unknown", "since")] {
+        let newest =
+            format!("SELECT n FROM t WHERE player = k AND @ > {since} ORDER BY id DESC LIMIT 1");
+        let name = format!("each player's last bet since a time that is {known}");
+        bench.compare(&name, &format!("SELECT sum(({newest})) FROM u"), &[]);
+    }
+    bench.on_both("DELETE FROM t WHERE n < 200000");
+    let next = "SELECT n FROM t WHERE @ < '2026-01-02' ORDER BY id LIMIT 10 FOR UPDATE SKIP LOCKED";
+    bench.compare("a queue behind 200,000 dead rows", next, &[]);
 }
 
-impl<'a> Bench<'a> {
-    fn new(cluster: &Cluster, results: &'a mut Results) -> Self {
-        let mut forms = vec![
-            ("on", cluster.connect()),
-            ("twin", cluster.connect()),
-            ("off", cluster.connect()),
-        ];
-        forms[0].1.run("CREATE SCHEMA twin");
-        forms[1].1.run("SET search_path = twin, public; SET bet_uid.planner_support = off");
-        forms[2].1.run("SET bet_uid.planner_support = off");
-        if let Some(baseline) = std::env::var_os("BASELINE") {
-            let home = cluster::folder("--pkglibdir").join("bet_uid.so");
-            let (aside, mut db) = (home.with_extension("aside"), cluster.connect());
-            fs::rename(&home, &aside).unwrap();
-            fs::copy(baseline, &home).unwrap();
-            db.run("SELECT gen_ulid()");
-            fs::rename(&aside, &home).unwrap();
-            forms.push(("baseline", db));
-        }
-        Self { results, forms, time: "" }
+pub fn many_services(cluster: &Cluster, results: &mut Results) {
+    let bench = &mut bets(cluster, results, "n % 2000");
+    bench.first_screen("2,000 services", "true", AS_BASELINE);
+    bench.sum("a fifth of 2,000 services", FIFTH, AS_BASELINE);
+    bench.estimate("2,000 services", "true", SHORTEST);
+}
+
+/// Three services have nearly all the bets, and 200,000 have one each.
+pub fn uneven_services(cluster: &Cluster, results: &mut Results) {
+    let bench = &mut bets(cluster, results, "CASE WHEN n % 50 = 0 THEN n ELSE n % 3 END");
+    bench.first_screen("uneven services", "true", &[]);
+    let pairs = format!(
+        "SELECT count(*) FROM (SELECT id, @ AS at FROM t) x JOIN (SELECT id, @ AS at FROM t WHERE {HOUR}) y
+         ON x.at = y.at AND x.id <> y.id"
+    );
+    bench.compare("bets of one instant, of uneven services", &pairs, &[]);
+}
+
+pub fn uuids(cluster: &Cluster, results: &mut Results) {
+    let bench = &mut Bench::new(cluster, results, "gen_ulid(at)", "ulid_time(id)");
+    bench.first_screen("ULIDs", "true", AS_BASELINE);
+    bench.sum("a fifth of ULIDs", FIFTH, AS_BASELINE);
+    bench.estimate("ULIDs", "true", SHORTEST);
+    bench.traps("ULIDs");
+    bench.on_both("CREATE INDEX ON t (player)");
+    let day = "SELECT count(*) FROM t WHERE player = k AND @::date = date '2026-01-02' + k % 28";
+    bench.compare("a player's day", &format!("SELECT sum(({day})) FROM u WHERE k <= 50"), &[]);
+}
+
+/// The oldest tenth of the keys are random UUIDs.
+pub fn version_7(cluster: &Cluster, results: &mut Results) {
+    let id = "CASE WHEN n <= 1000000 THEN gen_random_uuid() ELSE gen_ulid_v7(at) END";
+    let bench = &mut Bench::new(cluster, results, id, "ulid_v7_time(id)");
+    bench.first_screen("version 7", "@ < '2026-02-01'", &[]);
+}
+
+pub fn text_keys(cluster: &Cluster, results: &mut Results) {
+    for (of, prefix) in [("text keys", ""), ("prefixed keys", "inv_")] {
+        let id = format!("'{prefix}' || ulid_to_text(gen_ulid(at)) COLLATE \"C\"");
+        let bench = &mut Bench::new(cluster, results, &id, "ulid_time(id)");
+        bench.on_both(&format!("ALTER TABLE t ADD CHECK (is_ulid_key(id, '{prefix}'))"));
+        bench.first_screen(of, "true", NEAR_TWIN);
+        bench.sum(&format!("a fifth of {of}"), FIFTH, &[]);
+        bench.estimate(of, "true", SHORTEST);
     }
+}
 
-    fn db(&mut self) -> &mut Db {
-        &mut self.forms[0].1
-    }
-
-    /// Both tables also have an index on `status`, which is 1 for the oldest thousandth of the rows.
-    fn load(&mut self, id: &str, time: &'static str) {
-        eprintln!("Loading 10M rows over 30 days");
-        self.time = time;
-        self.db().run(&format!(
-            "DROP TABLE IF EXISTS t, twin.t, u; SET maintenance_work_mem = '1GB';
-             CREATE UNLOGGED TABLE twin.t AS SELECT {id} AS id, n, (n <= 10000)::int AS status, date_trunc('milliseconds', at) AS created_at
-             FROM (SELECT n, '2026-01-01'::timestamptz + n * interval '259.2 ms' AS at FROM (SELECT generate_series(1, 10000000) AS n) s) s;
-             SET synchronize_seqscans = off; CREATE UNLOGGED TABLE t AS SELECT id, n, status FROM twin.t;
-             ALTER TABLE t ADD PRIMARY KEY (id); ALTER TABLE twin.t ADD PRIMARY KEY (id);
-             CREATE INDEX ON twin.t (created_at); CREATE INDEX ON t (status); CREATE INDEX ON twin.t (status);
-             CREATE TABLE u AS SELECT n AS k, service(n % 20) AS service, '2026-01-01'::timestamptz + n * interval '1 min' AS since,
-                 n % 300 AS g1, n % 300 AS g2 FROM generate_series(1, 2500) n"
-        ));
-        self.db().run("VACUUM (FREEZE, ANALYZE) t, twin.t, u");
-    }
-
-    fn spelt(&self, form: &str, sql: &str) -> String {
-        sql.replace('@', if form == "twin" { "created_at" } else { self.time })
-    }
-
-    /// Times a query in each form. All must give the same rows.
-    fn compare(&mut self, name: &str, query: &str, goal: Goal) {
-        let mut contenders = Vec::new();
-        let (mut rows, mut slowest) = (None, 0.0_f64);
-        for at in 0..self.forms.len() {
-            let form = self.forms[at].0;
-            if form != "baseline" || matches!(goal, Goal::AsBaseline) {
-                let (sql, start) = (self.spelt(form, query), std::time::Instant::now());
-                let found = self.forms[at].1.run(&sql);
-                slowest = slowest
-                    .max(start.elapsed().as_secs_f64() * 1e3 * f64::from(u8::from(form != "off")));
-                assert_eq!(&found, rows.get_or_insert_with(|| found.clone()), "{sql}");
-                contenders.push((format!("{name}, {form}"), (at, sql)));
-            }
-        }
-        let contenders: Vec<_> = contenders.iter().map(|(name, it)| (&name[..], it)).collect();
-        let rounds = if slowest > SLOW { 3 } else { ROUNDS };
-        self.results.measure((name, "ms"), rounds, &contenders, |(at, sql)| {
-            let db = &mut self.forms[*at].1;
-            let once = time(db, sql) / 1e6;
-            // A quick query is repeated for a twentieth of a second.
-            match (50.0 / once) as usize {
-                0 => once,
-                repeats => (0..repeats).map(|_| time(db, sql)).sum::<f64>() / repeats as f64 / 1e6,
-            }
-        });
-
-        let median = |form| self.results.median(&format!("{name}, {form}"));
-        let slower = if median("twin") > median("off") { "twin" } else { "off" };
-        let mut expect = |above, below, target: Target| {
-            self.results.targets.push((
-                format!("{name}, {above}"),
-                format!("{name}, {below}"),
-                target,
-            ));
-        };
-        match goal {
-            Goal::NearTwin => expect("on", "twin", AtMost(3.0)),
-            Goal::FarFromOff => expect("off", "on", AtLeast(30.0)),
-            Goal::AsBaseline => expect("on", "baseline", AtMost(1.3)),
-            Goal::None => {}
-        }
-        expect("on", slower, AtMost(2.0));
-    }
-
-    fn sum(&mut self, name: &str, filter: &str, goal: Goal) {
-        self.compare(name, &format!("SELECT sum(n) FROM t WHERE {filter}"), goal);
+impl Bench<'_> {
+    fn sum(&mut self, name: &str, filter: &str, goals: &[Goal]) {
+        self.compare(name, &format!("SELECT sum(n) FROM t WHERE {filter}"), goals);
     }
 
     /// What a back office asks first.
-    fn first_screen(&mut self, of: &str, filter: &str, goal: Goal) {
-        self.sum(&format!("an hour of {of}"), &format!("{filter} AND {HOUR}"), goal);
-        self.compare(
-            &format!("newest 20 of {of}"),
-            &format!("SELECT n FROM t WHERE {filter} {NEWEST} 20"),
-            goal,
-        );
-        self.compare(
-            &format!("`max` of {of}"),
-            &format!("SELECT max(@) FROM t WHERE {filter}"),
-            goal,
-        );
-        let id = self.db().run("SELECT quote_literal(id) FROM t WHERE n = 1");
-        let page = format!(
-            "SELECT n FROM t WHERE {filter} AND (@, id) < ('2026-01-15', {id}) ORDER BY @ DESC, id DESC LIMIT 50"
-        );
-        // No earlier release used the key for a page.
-        self.compare(
-            &format!("a page of {of}"),
-            &page,
-            if matches!(goal, Goal::AsBaseline) { Goal::None } else { goal },
-        );
-    }
+    fn first_screen(&mut self, of: &str, filter: &str, goals: &[Goal]) {
+        let rows = format!("FROM t WHERE {filter}");
+        self.sum(&format!("an hour of {of}"), &format!("{filter} AND {HOUR}"), goals);
+        let two = format!("{filter} AND ({HOUR} OR {})", HOUR.replace("-15", "-22"));
+        self.sum(&format!("two separate hours of {of}"), &two, &[]);
+        self.compare(&format!("newest 20 of {of}"), &format!("SELECT n {rows} {NEWEST} 20"), goals);
+        self.compare(&format!("`max` of {of}"), &format!("SELECT max(@) {rows}"), goals);
 
-    fn generic(&mut self, name: &str, query: &str, arguments: &str) {
-        for at in 0..self.forms.len() {
-            let sql = self.spelt(self.forms[at].0, query);
-            self.forms[at].1.run(&format!(
-                "DEALLOCATE ALL; SET plan_cache_mode = force_generic_plan; PREPARE q AS {sql}"
-            ));
-        }
-        self.compare(name, &format!("EXECUTE q ({arguments})"), Goal::None);
+        let (at, id) = ("'2026-01-15'", self.db().run("SELECT quote_literal(id) FROM t LIMIT 1"));
+        let page =
+            |after| format!("SELECT n {rows} AND ({after}) ORDER BY @ DESC, id DESC LIMIT 50");
+        let (by_row, by_or) = (format!("a page of {of}"), format!("a page with OR of {of}"));
+        self.compare(&by_row, &page(format!("(@, id) < ({at}, {id})")), goals);
+        self.compare(&by_or, &page(format!("@ < {at} OR (@ = {at} AND id < {id})")), &[]);
+        self.results.targets.push((by_or + ", on", by_row + ", on", AtMost(2.0)));
     }
 
     /// Queries in which the key looks like a better way than it is.
     fn traps(&mut self, of: &str) {
+        self.on_both("CREATE INDEX ON t (status)");
         let years = "'2020-01-01', '2030-01-01'";
-        self.compare(
-            &format!("newest 10 old rows of {of}"),
-            &format!("SELECT n FROM t WHERE status = 1 {NEWEST} 10"),
-            Goal::None,
-        );
+        let newest = format!("SELECT n FROM t WHERE status = 1 {NEWEST} 10");
+        self.compare(&format!("newest 10 old rows of {of}"), &newest, &[]);
         let join = "SELECT sum(n) FROM t JOIN u ON @ > since AND n = k WHERE g1 = 0 AND g2 = 0";
-        self.compare(&format!("an open period from a join, of {of}"), join, Goal::None);
+        self.compare(&format!("an open period from a join, of {of}"), join, &[]);
         let any = "SELECT count(*) FROM (SELECT n FROM t WHERE @ BETWEEN $1 AND $2 LIMIT 1000) s";
         self.generic(&format!("any 1,000 of {of}, in a generic plan"), any, years);
         let old = "SELECT sum(n) FROM t WHERE @ BETWEEN $1 AND $2 AND status = $3";
         self.generic(&format!("old rows of {of}, in a generic plan"), old, &format!("{years}, 1"));
     }
-
-    /// The worst ratio, either way, between estimated and actual rows, for periods of 100 rows and more.
-    fn estimate(&mut self, name: &str, filter: &str, shortest_days: f64) {
-        let mut worst: f64 = 1.0;
-        for days in [shortest_days, 1.0 / 24.0, 3.0].map(|days: f64| days.max(shortest_days)) {
-            for start in [0.0, 0.13, 0.5, 0.77, 1.0].map(|at| at * (30.0 - days)) {
-                let [from, to] = [start, start + days]
-                    .map(|it| format!("'2026-01-01'::timestamptz + '{it} days'"));
-                let rows = self
-                    .spelt("on", &format!("FROM t WHERE {filter} AND @ BETWEEN {from} AND {to}"));
-                let plan = self.db().run(&format!("EXPLAIN (FORMAT json) SELECT {rows}"));
-                let estimate = serde_json::from_str::<serde_json::Value>(&plan).unwrap()[0]["Plan"]
-                    ["Plan Rows"]
-                    .as_f64();
-                let ratio =
-                    estimate.unwrap() / self.db().number(&format!("SELECT count(*) {rows}")) as f64;
-                worst = worst.max(ratio).max(ratio.recip());
-            }
-        }
-        println!("The estimate for {name} is off by {} times at worst.", round(worst));
-        self.results.record(&format!("estimate for {name}"), worst);
-        self.results.targets.push((
-            format!("estimate for {name}"),
-            "the truth".into(),
-            AtMost(3.0),
-        ));
-    }
-
-    fn planning_a_lookup(&mut self) {
-        let id = self.db().run("SELECT quote_literal(id) FROM t LIMIT 1");
-        let explain = self.spelt("on", &format!("EXPLAIN (SUMMARY, FORMAT json) SELECT * FROM t WHERE id = {id} AND @ > '2026-01-20'"));
-        let [on, off] = ["planning a lookup, on", "planning a lookup, off"];
-        self.results.measure(
-            ("Planning a lookup by key and time", "µs"),
-            501,
-            &[(on, 0), (off, 2)],
-            |&at| {
-                let plan: serde_json::Value =
-                    serde_json::from_str(&self.forms[at].1.run(&explain)).unwrap();
-                plan[0]["Planning Time"].as_f64().unwrap() * 1e3
-            },
-        );
-        self.results.targets.push((on.into(), off.into(), AtMost(1.5)));
-    }
-}
-
-pub fn time_queries(cluster: &Cluster, results: &mut Results) {
-    /// A period with 100 rows, in days.
-    const SHORTEST: f64 = 0.0003;
-    results.record("the truth", 1.0);
-    let mut bench = Bench::new(cluster, results);
-    let bets =
-        |services| format!("gen_bet_uid(service(n % {services}), at)::bet_uid COLLATE \"C\"");
-
-    bench.load(&bets(20), "bet_uid_time(id)");
-    bench.first_screen("20 services", "true", Goal::NearTwin);
-    bench.sum("a day of 20 services", DAY, Goal::AsBaseline);
-    bench.sum("a fifth of 20 services", FIFTH, Goal::AsBaseline);
-    bench.compare(
-        "newest 100,000 of 20 services",
-        &format!("SELECT sum(n) FROM (SELECT n FROM t {NEWEST} 100000) s"),
-        Goal::None,
-    );
-    let one = "bet_uid_service(id) = service(7)";
-    bench.first_screen("one service", one, Goal::AsBaseline);
-    bench.sum("a day of one service", &format!("{one} AND {DAY}"), Goal::AsBaseline);
-    let join = "SELECT sum(n) FROM t JOIN u ON bet_uid_service(id) = service AND n = k WHERE g1 = 0 AND g2 = 0";
-    bench.compare("a service from a join", join, Goal::None);
-    bench.traps("20 services");
-    bench.estimate("20 services", "true", SHORTEST);
-    bench.estimate("one service", one, 20.0 * SHORTEST);
-    bench.planning_a_lookup();
-
-    bench.load(&bets(2000), "bet_uid_time(id)");
-    bench.first_screen("2,000 services", "true", Goal::FarFromOff);
-    bench.sum("a fifth of 2,000 services", FIFTH, Goal::None);
-    bench.estimate("2,000 services", "true", SHORTEST);
-
-    bench.load("gen_ulid(at)", "ulid_time(id)");
-    bench.first_screen("ULIDs", "true", Goal::AsBaseline);
-    bench.sum("a fifth of ULIDs", FIFTH, Goal::AsBaseline);
-    bench.traps("ULIDs");
-    bench.estimate("ULIDs", "true", SHORTEST);
-    bench.db().run("DROP TABLE t, u; DROP SCHEMA twin CASCADE");
 }

@@ -1,5 +1,6 @@
 //! Filling tables.
 
+use crate::baseline;
 use crate::calls::exists;
 use crate::measure::{Results, round, time};
 use crate::support::{self, Cluster, Db, run};
@@ -59,39 +60,29 @@ pub fn inserts(cluster: &Cluster, results: &mut Results) {
     }
 }
 
-/// What a team saves by dropping the column and its index.
-pub fn created_at(cluster: &Cluster, results: &mut Results) {
-    let db = &mut cluster.connect();
-    let twin = ", created_at timestamptz DEFAULT clock_timestamp()); CREATE INDEX ON t (created_at";
-    let contenders = [("with `created_at`", twin), ("with the key alone", "")];
-    let mut sizes = std::collections::BTreeMap::new();
-    results.measure(("INSERT of 500,000 bets of 20 services", "ns a row"), 9, &contenders, |&rest| {
-        db.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t (id bet_uid COLLATE \"C\" PRIMARY KEY, stake bigint {rest}); CHECKPOINT"));
-        let spent = time(db, "INSERT INTO t SELECT id, 1 FROM ids LIMIT 500000");
-        sizes.insert(rest, db.number("SELECT pg_total_relation_size('t')") as f64 / 500e3);
-        spent / 500e3
-    });
-    println!("| The table and its indexes | bytes a row |\n|---|--:|");
-    for (name, rest) in contenders {
-        println!("| {name} | {} |", round(sizes[rest]));
-    }
-}
-
 pub fn single_rows(cluster: &Cluster, results: &mut Results) {
     let db = &mut cluster.connect();
     std::fs::write(cluster.dir().join("insert.sql"), "INSERT INTO t (n) VALUES (1)").unwrap();
-    let contenders = [
-        ("`gen_ulid()`, durable commits", ("gen_ulid()", "on")),
-        ("PL/pgSQL, durable commits", ("plpgsql.gen_ulid()", "on")),
-        ("`gen_ulid()`, `synchronous_commit = off`", ("gen_ulid()", "off")),
-        ("PL/pgSQL, `synchronous_commit = off`", ("plpgsql.gen_ulid()", "off")),
+    let (ours, theirs) = ("gen_ulid()", "plpgsql.gen_ulid()");
+    // The generator, the clients, `synchronous_commit`, and whether to load the baseline.
+    let mut contenders = vec![
+        ("durable commits", (ours, 1, "on", false)),
+        ("durable commits, PL/pgSQL", (theirs, 1, "on", false)),
+        ("1 client, PL/pgSQL", (theirs, 1, "off", false)),
+        ("1 client", (ours, 1, "off", false)),
+        ("1 client, baseline", (ours, 1, "off", true)),
+        ("16 clients", (ours, 16, "off", false)),
+        ("16 clients, baseline", (ours, 16, "off", true)),
     ];
+    contenders.retain(|(_, (.., is_baseline))| !is_baseline || baseline::is_given());
     let title = ("Single-row inserts through pgbench", "rows a second");
-    results.measure(title, 9, &contenders, |(call, synchronous)| {
+    results.measure(title, 15, &contenders, |&(call, clients, synchronous, is_baseline)| {
         create_keyed(db, call);
         let mut pgbench = cluster.command("pgbench");
         pgbench.env("PGOPTIONS", format!("-c synchronous_commit={synchronous}"));
-        let report = run(pgbench.args("-n -M prepared -T 1 -f insert.sql".split(' ')));
+        pgbench.args(format!("-n -M prepared -T 1 -c {clients} -f insert.sql").split(' '));
+        let mut insert = || run(&mut pgbench);
+        let report = if is_baseline { baseline::during(insert).unwrap() } else { insert() };
         let (_, tps) = report.split_once("tps = ").unwrap();
         tps.split(' ').next().unwrap().parse().unwrap()
     });

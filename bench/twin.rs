@@ -1,0 +1,158 @@
+//! Times a query on ten million rows beside the twin, which is the same table with an indexed `created_at`.
+
+use crate::baseline;
+use crate::measure::Target::AtMost;
+use crate::measure::{Results, round, time};
+use crate::support::{Cluster, Db};
+
+const ROUNDS: usize = 7;
+/// A form that takes longer than this many milliseconds, and five times as long as ours, is timed only once.
+const SLOW: f64 = 300.0;
+
+/// A query takes at most so many times as long as another form of it. Every query also takes at most
+/// twice as long as the slower of the twin and the setting off.
+#[derive(Clone, Copy)]
+pub struct Goal(pub &'static str, pub f64);
+
+pub struct Bench<'a> {
+    pub results: &'a mut Results,
+    /// A connection for each form of a query, with its own settings and library.
+    forms: Vec<(&'static str, Db)>,
+    /// What `@` stands for, but in the twin.
+    time: &'static str,
+}
+
+impl<'a> Bench<'a> {
+    /// Loads 30 days of rows into `t`. `status` is 1 for the oldest thousandth of them, and 5,000 players take turns.
+    pub fn new(cluster: &Cluster, results: &'a mut Results, id: &str, time: &'static str) -> Self {
+        let mut forms = Vec::from(["on", "twin", "off"].map(|form| (form, cluster.connect())));
+        forms[1].1.run("SET search_path = twin, public; SET bet_uid.planner_support = off");
+        forms[2].1.run("SET bet_uid.planner_support = off");
+        forms.extend(baseline::connect(cluster).map(|db| ("baseline", db)));
+        eprintln!("Loading 10M rows");
+        forms[0].1.run(&format!(
+            "DROP TABLE IF EXISTS t, u; CREATE SCHEMA twin; SET maintenance_work_mem = '1GB';
+             CREATE UNLOGGED TABLE twin.t AS SELECT {id} AS id, n, (n <= 10000)::int AS status,
+                 (n * 7919::bigint % 5000)::int AS player, date_trunc('milliseconds', at) AS created_at
+             FROM (SELECT n, '2026-01-01'::timestamptz + n * interval '259.2 ms' AS at FROM (SELECT generate_series(1, 10000000) AS n) s) s;
+             SET synchronize_seqscans = off; CREATE UNLOGGED TABLE t AS SELECT id, n, status, player FROM twin.t;
+             CREATE INDEX ON twin.t (created_at);
+             CREATE TABLE u AS SELECT n AS k, service(n % 20) AS service, '2026-01-01'::timestamptz + n * interval '1 min' AS since,
+                 n % 300 AS g1, n % 300 AS g2 FROM generate_series(1, 2500) n"
+        ));
+        let mut bench = Self { results, forms, time };
+        bench.on_both("ALTER TABLE t ADD PRIMARY KEY (id)");
+        bench.db().run("VACUUM (FREEZE, ANALYZE) t, twin.t, u");
+        bench
+    }
+
+    pub fn db(&mut self) -> &mut Db {
+        &mut self.forms[0].1
+    }
+
+    pub fn on_both(&mut self, statement: &str) {
+        self.db().run(statement);
+        self.db().run(&format!("BEGIN; SET LOCAL search_path = twin, public; {statement}; COMMIT"));
+    }
+
+    fn spelt(&self, form: &str, sql: &str) -> String {
+        sql.replace('@', if form == "twin" { "created_at" } else { self.time })
+    }
+
+    /// Times a query in each form. All must give the same rows.
+    pub fn compare(&mut self, name: &str, query: &str, goals: &[Goal]) {
+        let (mut contenders, mut rows) = (Vec::new(), None);
+        for at in 0..self.forms.len() {
+            let form = self.forms[at].0;
+            if form != "baseline" || goals.iter().any(|goal| goal.0 == form) {
+                let (sql, start) = (self.spelt(form, query), std::time::Instant::now());
+                let found = self.forms[at].1.run(&sql);
+                let first = start.elapsed().as_secs_f64() * 1e3;
+                assert_eq!(&found, rows.get_or_insert_with(|| found.clone()), "{sql}");
+                contenders.push((format!("{name}, {form}"), (at, sql, first)));
+            }
+        }
+        let contenders: Vec<_> = contenders.iter().map(|(name, it)| (&name[..], it)).collect();
+        let ours = contenders[0].1.2;
+        self.results.measure((name, "ms"), ROUNDS, &contenders, |&(at, sql, first)| {
+            if *first > SLOW.max(5.0 * ours) {
+                return *first;
+            }
+            let db = &mut self.forms[*at].1;
+            let once = time(db, sql) / 1e6;
+            // A quick query is repeated for a twentieth of a second.
+            match (50.0 / once) as usize {
+                0 => once,
+                repeats => (0..repeats).map(|_| time(db, sql)).sum::<f64>() / repeats as f64 / 1e6,
+            }
+        });
+
+        let median = |form| self.results.median(&format!("{name}, {form}"));
+        let slower = if median("twin") > median("off") { "twin" } else { "off" };
+        for &Goal(form, times) in goals.iter().chain([&Goal(slower, 2.0)]) {
+            let names = (format!("{name}, on"), format!("{name}, {form}"));
+            self.results.targets.push((names.0, names.1, AtMost(times)));
+        }
+    }
+
+    pub fn generic(&mut self, name: &str, query: &str, arguments: &str) {
+        for at in 0..self.forms.len() {
+            let sql = self.spelt(self.forms[at].0, query);
+            self.forms[at].1.run(&format!(
+                "DEALLOCATE ALL; SET plan_cache_mode = force_generic_plan; PREPARE q AS {sql}"
+            ));
+        }
+        self.compare(name, &format!("EXECUTE q ({arguments})"), &[]);
+    }
+
+    /// The worst ratio, either way, between estimated and actual rows, for periods of 100 rows and more.
+    pub fn estimate(&mut self, name: &str, filter: &str, shortest_days: f64) {
+        let mut worst: f64 = 1.0;
+        for days in [shortest_days, 1.0 / 24.0, 3.0].map(|days: f64| days.max(shortest_days)) {
+            for start in [0.0, 0.13, 0.5, 0.77, 1.0].map(|at| at * (30.0 - days)) {
+                let [from, to] = [start, start + days]
+                    .map(|it| format!("'2026-01-01'::timestamptz + '{it} days'"));
+                let rows = self
+                    .spelt("on", &format!("FROM t WHERE {filter} AND @ BETWEEN {from} AND {to}"));
+                let plan = self.db().run(&format!("EXPLAIN (FORMAT json) SELECT {rows}"));
+                let estimate = serde_json::from_str::<serde_json::Value>(&plan).unwrap()[0]["Plan"]
+                    ["Plan Rows"]
+                    .as_f64();
+                let ratio =
+                    estimate.unwrap() / self.db().number(&format!("SELECT count(*) {rows}")) as f64;
+                worst = worst.max(ratio).max(ratio.recip());
+            }
+        }
+        println!("The estimate for {name} is off by {} times at worst.", round(worst));
+        self.results.record("the truth", 1.0);
+        self.results.record(&format!("estimate for {name}"), worst);
+        self.results.targets.push((
+            format!("estimate for {name}"),
+            "the truth".into(),
+            AtMost(3.0),
+        ));
+    }
+
+    pub fn planning_a_lookup(&mut self) {
+        let id = self.db().run("SELECT quote_literal(id) FROM t LIMIT 1");
+        let explain = self.spelt("on", &format!("EXPLAIN (SUMMARY, FORMAT json) SELECT * FROM t WHERE id = {id} AND @ > '2026-01-20'"));
+        let [on, off] = ["planning a lookup, on", "planning a lookup, off"];
+        self.results.measure(
+            ("Planning a lookup by key and time", "µs"),
+            501,
+            &[(on, 0), (off, 2)],
+            |&at| {
+                let plan: serde_json::Value =
+                    serde_json::from_str(&self.forms[at].1.run(&explain)).unwrap();
+                plan[0]["Planning Time"].as_f64().unwrap() * 1e3
+            },
+        );
+        self.results.targets.push((on.into(), off.into(), AtMost(1.5)));
+    }
+}
+
+impl Drop for Bench<'_> {
+    fn drop(&mut self) {
+        self.db().run("DROP TABLE t, u; DROP SCHEMA twin CASCADE");
+    }
+}
