@@ -372,8 +372,8 @@ impl<'p> Expr<'p> {
         let is_text = |kind| [TEXTOID, VARCHAROID, BPCHAROID].contains(&kind);
         assert!(self.base_type() == to || is_text(self.base_type()) && is_text(to));
         let (collation, form) = (self.collation().0, CoercionForm::COERCE_IMPLICIT_CAST);
-        // SAFETY: the types were just checked.
-        unsafe { Self::new(pg_sys::makeRelabelType(self.raw(), to, -1, collation, form)) }
+        // SAFETY: the types were just checked. A constant stays one, which pruning needs.
+        unsafe { Self::new(pg_sys::applyRelabelType(self.0, to, -1, collation, form, -1, false)) }
     }
 
     /// Panics unless the arguments have the function's types.
