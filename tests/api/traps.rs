@@ -36,7 +36,7 @@ fn logical_replication_filters_by_nothing_of_ours_and_sends_the_time() {
     let digits = changes.split_once(&format!("{SERVICE}-")).unwrap().1[..10].chars();
     let digit = |it| "0123456789abcdefghjkmnpqrstvwxyz".find(it).unwrap() as u64;
     let milliseconds = digits.fold(0, |sum, it| sum * 32 + digit(it));
-    db.expect(&format!("SELECT 'epoch'::timestamptz + '{milliseconds} ms'"), TIME);
+    db.expect(&format!("SELECT 'epoch'::timestamptz + {milliseconds} * interval '1 ms'"), TIME);
 
     if db.major() < 15 {
         return skip("row filters, which came with PostgreSQL 15");
