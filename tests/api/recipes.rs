@@ -83,6 +83,15 @@ fn a_validated_column_is_added_under_writes() {
 }
 
 #[test]
+fn a_backfill_passes_over_a_time_that_no_id_holds() {
+    let (cluster, rest) = given(&recipe("Add a validated column to a big table"));
+    let db = &mut session(&cluster);
+    db.run("INSERT INTO bets (created_at) VALUES ('0001-01-01'), (now())");
+    rest.split().0.run_in(&cluster, db);
+    db.expect("SELECT id FROM bets WHERE uid IS NULL", "1");
+}
+
+#[test]
 fn a_policy_that_binds_the_owner_stops_a_backfill() {
     let (cluster, rest) = given(&recipe("From other keys"));
     let db = &mut session(&cluster);
@@ -205,8 +214,35 @@ fn a_foreign_key_that_would_lose_or_slow_a_repair_stops_it() {
         assert!(db.fails(list, "55000").message().ends_with(": payouts_bet_fkey"));
         db.run("DROP TABLE payouts");
     }
+    let cascade = "ON UPDATE CASCADE ON DELETE CASCADE";
+    let child = format!("CREATE TABLE child (id text PRIMARY KEY REFERENCES bets {cascade})");
+    let parted = format!(
+        "{child} PARTITION BY HASH (id); CREATE TABLE part PARTITION OF child FOR VALUES WITH (MODULUS 1, REMAINDER 0)"
+    );
+    let heir = "CREATE TABLE child (PRIMARY KEY (id)) INHERITS (bets)".to_owned();
+    for (setup, reference, is_unfit) in [
+        (&child, "child ON UPDATE SET NULL".to_owned(), true),
+        (&child, "child".to_owned(), true),
+        (&child, format!("child {cascade} NOT VALID"), true),
+        (&child, format!("child {cascade}"), false),
+        (&heir, "child ON UPDATE SET NULL".to_owned(), true),
+        (&parted, format!("part {cascade}"), true),
+        (&parted, format!("child {cascade}"), cluster::major() == 14),
+    ] {
+        db.run(&format!(
+            "BEGIN; {setup}; CREATE TABLE payouts (bet text UNIQUE);
+             ALTER TABLE payouts ADD FOREIGN KEY (bet) REFERENCES {reference}"
+        ));
+        if is_unfit {
+            assert!(db.fails(list, "55000").message().ends_with(": payouts_bet_fkey"));
+        } else {
+            db.run(list);
+        }
+        db.run("ROLLBACK");
+    }
     // This one does not refer to the ID.
     db.run("ALTER TABLE bets ADD UNIQUE (stake); CREATE TABLE odd (stake numeric REFERENCES bets (stake))");
+    db.run("CREATE PUBLICATION everything FOR ALL TABLES");
     db.run(list);
 }
 
