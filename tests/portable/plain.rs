@@ -86,7 +86,9 @@ fn it_updates_itself_under_writes_and_replaces_nothing_else() {
     db.fails(&this, "55000");
     db.fails("CREATE EXTENSION bet_uid", "42710");
     db.fails(&format!("CREATE EXTENSION bet_uid SCHEMA public; {later}"), "42710");
-    db.fails(&format!("SET search_path = ''; {later}"), "3F000");
+    for path in ["''", "pg_catalog, ids", "pg_temp", "information_schema"] {
+        db.fails(&format!("SET search_path = {path}; {later}"), "3F000");
+    }
     ledger::check(db, &digest);
 }
 

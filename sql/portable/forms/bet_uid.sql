@@ -9,6 +9,9 @@ BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     IF home IS NULL THEN
         RAISE invalid_schema_name USING MESSAGE = 'no schema has been selected to create in';
+    ELSIF home ^@ 'pg_' OR home = 'information_schema' THEN
+        RAISE invalid_schema_name USING
+            MESSAGE = concat('a dump would leave out what is created in schema ', home), HINT = 'Set search_path to a schema of your own.';
     ELSIF EXISTS (SELECT FROM pg_extension WHERE extname = 'bet_uid') THEN
         RAISE duplicate_object USING
             MESSAGE = 'this database has the bet_uid extension', HINT = 'Use ALTER EXTENSION bet_uid UPDATE.';
