@@ -226,3 +226,22 @@ fn it_mends_what_an_old_migration_did_when_run_again() {
         ledger::assert_same_catalog(&mut db, fresh);
     }
 }
+
+#[test]
+fn an_old_name_goes_on_working() {
+    for name in ["new_id", "gen_ulid_uuid"] {
+        let (_cluster, mut db) = legacy(&format!(
+            "ALTER FUNCTION gen_ulid() RENAME TO {name}; CREATE EXTENSION bet_uid"
+        ));
+        db.run(&format!("CALL adopt_gen_ulid('{name}()')"));
+        assert!(is_ordered(&mut db, &format!("SELECT {name}()")));
+    }
+}
+
+#[test]
+fn a_superuser_adopts_with_the_extension_installed() {
+    let (cluster, mut db) =
+        legacy("ALTER FUNCTION gen_ulid() RENAME TO generate_ulid; CREATE EXTENSION bet_uid");
+    section("If the extension is installed already").run(&cluster);
+    assert!(is_ordered(&mut db, "SELECT generate_ulid()"));
+}

@@ -140,7 +140,7 @@ fn another_layout_is_refused_with_a_sample_and_a_remedy() {
 }
 
 /// The statements of a body, and the cause that `adopt_generator` and `adopt_gen_ulid` name.
-const LOSSES: [(&str, &str); 13] = [
+const LOSSES: [(&str, &str); 15] = [
     ("INSERT INTO issued VALUES (1)", "it writes"),
     ("BEGIN INSERT INTO issued VALUES (1); EXCEPTION WHEN OTHERS THEN END", "it writes"),
     (
@@ -150,6 +150,8 @@ const LOSSES: [(&str, &str); 13] = [
     ("NOTIFY issued", "a notification"),
     ("PERFORM pg_notify('issued', '')", "it calls pg_notify"),
     ("PERFORM nextval('counter')", "it calls nextval"),
+    ("PERFORM pg_logical_emit_message(true, 'ids', 'one')", "it calls pg_logical_emit_message"),
+    ("PERFORM set_config('app.last_id', 'one', true)", "it calls set_config"),
     ("BEGIN PERFORM nextval('counter'); EXCEPTION WHEN OTHERS THEN END", "it calls nextval"),
     ("BEGIN INSERT INTO elsewhere VALUES (1); EXCEPTION WHEN OTHERS THEN END", "caught an error"),
     ("RETURN left(hex_id(), 12) || substr(gen_random_uuid()::text, 15)", "6 bits"),
@@ -174,8 +176,8 @@ fn what_would_be_lost_is_named_by_both_procedures() {
     }
     owner.expect("SELECT count(*), nextval('counter') FROM issued", "0 | 1");
 
-    // Neither a transaction's ID nor a setting is a write.
-    let harmless = "left(hex_id(), 12) || left(md5(set_config('my.last', txid_current() || random()::text, false)), 20)";
+    // Neither a transaction's ID nor a setting for its own use is a write.
+    let harmless = "left(hex_id(), 12) || left(md5(set_config('my.last', concat(txid_current(), random(), left(current_setting('my.last', true), 1)), false)), 20)";
     owner.run(&format!(
         "{}; CALL ids.adopt_generator('mine()')",
         define("mine()", "uuid", harmless)
@@ -277,6 +279,7 @@ fn a_service_that_could_change_is_refused_whatever_the_source_quotes() {
         ),
         ("opaque('app.service')", "it calls public.opaque"),
         ("inlined()", "its service may change"),
+        (&format!("CASE WHEN user LIKE 'of%' THEN substr(user, 3) ELSE {fixed} END"), "may change"),
         (
             &format!("CASE WHEN now() > '2000-01-01' THEN {fixed} ELSE '0123456789abcdef' END"),
             "its service may change",

@@ -193,7 +193,7 @@ fn every_command_that_a_page_gives_to_a_superuser_is_safe() {
         });
     for command in commands {
         // psql goes on after an error, so the rest must not count on the extension's being there.
-        if command.contains(CREATE) {
+        if command.contains(CREATE) || command.contains(".adopt_") {
             server.database(&format!("{other} {own} CREATE SCHEMA ids; {}", impostors.concat()));
             succeeds(&server, &command);
         }

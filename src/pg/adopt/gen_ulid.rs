@@ -54,7 +54,7 @@ pub fn adopt_gen_ulid(old: Option<Regprocedure>, running: Running) {
         change(&format!("GRANT EXECUTE ON FUNCTION {gen_ulid} TO {}", old.owner));
     }
     // Triggers and applications may call the old name. The grants on gen_ulid() govern these calls too.
-    if !old.bare_name.starts_with("gen_ulid") {
+    if !["gen_ulid", "gen_ulid_old"].contains(&&old.bare_name[..]) {
         let (name, owner, comment) = (&old.signature, &old.owner, comment(&old));
         change(&format!(
             "CREATE FUNCTION {name} RETURNS uuid VOLATILE PARALLEL SAFE RETURN {gen_ulid};

@@ -28,9 +28,13 @@ pub fn shape_of(old: &Function) -> Result<Shape, Report> {
     }
 
     let sample::Observation { ids, seen, mends_service } = sample::observe(old, generator);
-    if let Some(callee) =
-        first_call(&seen, "proname IN ('nextval', 'setval', 'pg_notify', 'dblink_exec')")
-    {
+    // A function that also reads a setting keeps its own order there, as native code will.
+    let keeps_state = first_call(&seen, "proname = 'current_setting'").is_some();
+    let has_effect = format!(
+        "proname IN ('nextval', 'setval', 'pg_notify', 'pg_logical_emit_message', 'dblink_exec')
+         OR proname = 'set_config' AND NOT {keeps_state}"
+    );
+    if let Some(callee) = first_call(&seen, &has_effect) {
         return Err(refusal(&format!("it calls {callee}")));
     }
     if seen.writes {
@@ -64,7 +68,9 @@ pub fn shape_of(old: &Function) -> Result<Shape, Report> {
         (_, true) if old.has_computed_default => "its argument has a default that is computed",
         (_, true) if mends_service => "it takes a NULL, uppercase or padded service",
         _ if seen.reads => "it reads a table or a setting, so its service may change",
-        (Some(service), false) if !is_constant(service, old, &seen) => "its service may change",
+        (Some(service), false) if !is_constant(service, old, &seen) => {
+            "it does not quote just one service, so its service may change"
+        }
         _ => match first_call(&seen, &may_look_up()) {
             Some(callee) => &format!("it calls {callee}, so its service may change"),
             None => return Ok(shape),
@@ -91,7 +97,7 @@ fn may_look_up() -> String {
              AND proname !~ '^(now|.*timestamp(tz)?(_.*)?|extract|date_.*|timezone|random|gen_random_uuid|uuidv.|pg_sleep)$'
              AND proname !~ '^(concat(_ws)?|format|textanycat|anytextcat|array_to_string|to_char|convert_.*)$'
          WHEN prolang IN (SELECT oid FROM pg_language WHERE lanname IN ('sql', 'plpgsql'))
-             THEN source ~* '(current|session|system)_(user|role|schema|catalog)'
+             THEN source ~* '(current|session|system)_(user|role|schema|catalog)|\\muser\\M'
          ELSE NOT EXISTS (
              SELECT FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
              WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e') AND extname IN ('bet_uid', 'pgcrypto', 'uuid-ossp'))
@@ -100,7 +106,7 @@ fn may_look_up() -> String {
 }
 
 /// Samples cannot show a branch that was not taken. So the service must be the only one that the
-/// function quotes, and must not come from another function, which may be replaced.
+/// function quotes, and no function that it calls may quote it.
 fn is_constant(service: &str, old: &Function, seen: &Seen) -> bool {
     let words = old.source.split('\'').filter_map(|string| string.split('-').next());
     let mut quoted = words.filter(|it| ServiceUid::exact(Text::new(it.as_bytes())).is_some());
