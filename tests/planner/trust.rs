@@ -81,6 +81,26 @@ fn validate_after_a_snapshot(has_writer: bool) {
     uses_the_key(importer, "EXECUTE q");
 }
 
+#[test]
+fn a_snapshot_from_before_a_partition_was_attached_keeps_its_bad_rows() {
+    let cluster = Cluster::new();
+    let (db, old) = (&mut cluster.connect(), &mut cluster.connect());
+    db.run(
+        "CREATE TABLE t (id text COLLATE \"C\" CONSTRAINT valid CHECK (is_ulid_key(id))) PARTITION BY RANGE (id);
+         CREATE TABLE early PARTITION OF t FOR VALUES FROM (MINVALUE) TO ('01K');
+         CREATE TABLE later PARTITION OF t FOR VALUES FROM ('01K') TO (MAXVALUE) PARTITION BY RANGE (id);
+         CREATE TABLE late AS SELECT '01hrrh7xn3qq5e69gn58wkjt38' COLLATE \"C\" AS id",
+    );
+    let query = "SELECT count(*) FROM t WHERE ulid_time(id) < '2025-01-01'";
+    old.expect(&format!("BEGIN ISOLATION LEVEL REPEATABLE READ; {query}"), "0");
+    db.run(
+        "DELETE FROM late; ALTER TABLE late ADD CONSTRAINT valid CHECK (is_ulid_key(id));
+         ALTER TABLE later ATTACH PARTITION late FOR VALUES FROM ('01K') TO (MAXVALUE)",
+    );
+    old.expect(&format!("LOCK late IN ACCESS SHARE MODE; {query}"), "1");
+    assert!(!db.expect_plan(query, "early").contains("late"));
+}
+
 /// Ten of the 24 rows that `total()` counts are in uppercase, and the cursor `early` sees them so.
 const EARLY_CURSOR: &str = "
     INSERT INTO t SELECT gen_bet_uid('wp9dvdgp4wfqmxq4', timestamptz '2026-01-01' + n * interval '1 h') FROM generate_series(0, 9999) n;

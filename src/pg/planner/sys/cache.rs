@@ -31,9 +31,8 @@ impl<K: Ord, V: Clone> Cache<K, V> {
         Self { entries: RefCell::new(BTreeMap::new()), as_of: Cell::new(0) }
     }
 
-    /// `read` also says whether its value lasts. A change can arrive during any look-up, and what was
-    /// read across one is used only this once.
-    pub fn get(&self, key: K, read: impl FnOnce() -> (V, bool)) -> V {
+    /// A change can arrive during any look-up, and what was read across one is used only this once.
+    pub fn get(&self, key: K, read: impl FnOnce() -> V) -> V {
         let before = CHANGES.get();
         if self.as_of.replace(before) != before {
             self.entries.borrow_mut().clear();
@@ -41,8 +40,8 @@ impl<K: Ord, V: Clone> Cache<K, V> {
         if let Some(value) = self.entries.borrow().get(&key) {
             return value.clone();
         }
-        let (value, lasts) = read();
-        if lasts && CHANGES.get() == before {
+        let value = read();
+        if CHANGES.get() == before {
             self.entries.borrow_mut().insert(key, value.clone());
         }
         value

@@ -17,8 +17,8 @@ pub struct Check {
     pub prefix_and_lowercase: Option<(Vec<u8>, bool)>,
     /// A domain's value has number 0.
     column: i16,
-    /// The transaction that validated it, while a snapshot from before that may exist.
-    validator: Option<TransactionId>,
+    /// The transactions that validated it, of which a snapshot from before may exist.
+    validators: Vec<TransactionId>,
 }
 
 /// What a constraint belongs to.
@@ -49,14 +49,11 @@ pub fn validated_checks<'p>(query: &Query<'p>, column: Column<'p>) -> Vec<Check>
         domain = base;
     }
     let checks_of = |(owner, number)| {
-        let read = || {
-            let checks = read(query, owner);
-            let is_settled = checks.iter().all(|check| check.validator.is_none());
-            (checks, is_settled)
-        };
-        KNOWN.with(|known| known.get(owner, read)).into_iter().filter(move |it| it.column == number)
+        let checks = KNOWN.with(|known| known.get(owner, || read(query, owner)));
+        checks.into_iter().filter(move |it| it.column == number)
     };
-    let holds = |check: &Check| check.validator.is_none_or(|it| is_before_our_snapshots(query, it));
+    let holds =
+        |check: &Check| check.validators.iter().all(|&it| is_before_our_snapshots(query, it));
     owners.into_iter().flat_map(checks_of).filter(holds).collect()
 }
 
@@ -64,9 +61,18 @@ pub fn validated_checks<'p>(query: &Query<'p>, column: Column<'p>) -> Vec<Check>
 /// for an index that is too new. The plan is made again whenever the oldest snapshot of a transaction differs.
 fn is_before_our_snapshots(query: &Query, validator: TransactionId) -> bool {
     // SAFETY: the root has a `glob`, and the rest only compares numbers.
+    is_before_all_snapshots(validator)
+        || unsafe {
+            (*(*query.root).glob).transientPlan = true;
+            (validator.into_inner().wrapping_sub(pg_sys::TransactionXmin.into_inner()) as i32) < 0
+        }
+}
+
+fn is_before_all_snapshots(transaction: TransactionId) -> bool {
+    // SAFETY: these only read the state of transactions.
     unsafe {
-        (*(*query.root).glob).transientPlan = true;
-        (validator.into_inner().wrapping_sub(pg_sys::TransactionXmin.into_inner()) as i32) < 0
+        !pg_sys::TransactionIdIsNormal(transaction)
+            || pg_sys::GlobalVisCheckRemovableXid(null_mut(), transaction)
     }
 }
 
@@ -133,12 +139,8 @@ impl Writer {
     /// For the writer of a constraint: whether no snapshot, now or later, can see a row from before it.
     /// `creator` wrote the owner's type, and `all` wrote its constraints.
     fn is_settled(self, owner: Owner, creator: Self, all: &[Self]) -> bool {
-        // SAFETY: these only read the state of transactions.
-        let (is_old, is_ours) = unsafe {
-            let is_old = !pg_sys::TransactionIdIsNormal(self.transaction)
-                || pg_sys::GlobalVisCheckRemovableXid(null_mut(), self.transaction);
-            (is_old, pg_sys::TransactionIdIsCurrentTransactionId(self.transaction))
-        };
+        // SAFETY: it only reads the state of this transaction.
+        let is_ours = unsafe { pg_sys::TransactionIdIsCurrentTransactionId(self.transaction) };
         let is_created_with = |gap: u32| match owner {
             // Each constraint takes a command, and it takes two more to give the domain to an old column first.
             Owner::Domain(_) => {
@@ -148,7 +150,8 @@ impl Writer {
             // No other transaction saw the table before. Ours needs three commands to add a row and remove it first.
             _ => !is_ours || gap < 3,
         };
-        is_old || self.commands_after(creator).is_some_and(is_created_with)
+        is_before_all_snapshots(self.transaction)
+            || self.commands_after(creator).is_some_and(is_created_with)
     }
 }
 
@@ -199,11 +202,32 @@ fn read(query: &Query, owner: Owner) -> Vec<Check> {
         if table == Oid::INVALID { domain } else { pg_sys::get_rel_type_id(table) }
     };
     let creator = with_type(own_type, |creator, _| creator);
+    let of_partitions =
+        if found.is_empty() { Vec::new() } else { validators_of_partitions(query, table) };
     let dated = |(check, writer): (Check, Writer)| {
         let is_settled = creator.is_some_and(|creator| writer.is_settled(owner, creator, &writers));
-        Check { validator: (!is_settled).then_some(writer.transaction), ..check }
+        let own = (!is_settled).then_some(writer.transaction);
+        Check {
+            validators: own.into_iter().chain(of_partitions.iter().copied()).collect(),
+            ..check
+        }
     };
     found.into_iter().map(dated).collect()
+}
+
+/// A partition may have passed the check only just before it was attached.
+fn validators_of_partitions(query: &Query, table: Oid) -> Vec<TransactionId> {
+    // SAFETY: the list holds so many OIDs. A table that is missing has no kind and no constraints.
+    let partitions = unsafe {
+        if pg_sys::get_rel_relkind(table) as u8 != pg_sys::RELKIND_PARTITIONED_TABLE {
+            return Vec::new();
+        }
+        let list = pg_sys::find_inheritance_children(table, pg_sys::NoLock as _).as_ref();
+        let cells =
+            list.map_or(&[][..], |it| std::slice::from_raw_parts(it.elements, it.length as usize));
+        cells.iter().map(|cell| cell.oid_value.to_u32())
+    };
+    partitions.flat_map(|it| read(query, Owner::Family(it))).flat_map(|it| it.validators).collect()
 }
 
 /// It computes nothing, because a function in an argument may have changed since the validation.
@@ -226,6 +250,6 @@ fn check<'p>(query: &Query<'p>, condition: Expr<'p>) -> Option<Check> {
         function,
         prefix_and_lowercase,
         column: arguments[0].column()?.number,
-        validator: None,
+        validators: Vec::new(),
     })
 }

@@ -72,7 +72,7 @@ thread_local! {
 impl Installed {
     /// Those in the schema of the running support function.
     pub fn beside(support: Oid) -> Self {
-        let installed = KNOWN.with(|known| known.get((), || (Self::read(support), true)));
+        let installed = KNOWN.with(|known| known.get((), || Self::read(support)));
         LATEST.set(Some(installed));
         installed
     }
