@@ -8,6 +8,9 @@ use super::recognise::{Meaning, Reader};
 use super::sys::{Expr, Query, Restriction, setting};
 use crate::search::{Search, Value};
 
+/// We read no OR that is nested deeper, because each level copies the searches of those below it.
+const DEEPEST_OR: usize = 8;
+
 /// A restriction that we understand.
 pub struct Condition<'p> {
     pub restriction: Restriction<'p>,
@@ -35,14 +38,19 @@ pub struct Conditions<'p> {
 
 impl<'p> Conditions<'p> {
     pub fn read(reader: Reader<'p>, restrictions: &[Restriction<'p>]) -> Self {
+        Self::read_at(0, reader, restrictions)
+    }
+
+    fn read_at(depth: usize, reader: Reader<'p>, restrictions: &[Restriction<'p>]) -> Self {
         let mut all = Self::default();
         for &restriction in restrictions {
             pgrx::check_for_interrupts!();
             let condition = |meaning, is_summary| {
                 Rc::new(Condition { restriction, meaning, is_summary, guess: OnceCell::new() })
             };
+            let arms = if depth < DEEPEST_OR { restriction.arms() } else { Vec::new() };
             let arms: Rc<[_]> =
-                restriction.arms().iter().map(|arm| Self::read(reader, arm)).collect();
+                arms.iter().map(|arm| Self::read_at(depth + 1, reader, arm)).collect();
             if arms.iter().any(Self::has_ours) {
                 all.ours.extend(summaries(&arms).into_iter().map(|it| condition(it, true)));
                 all.ors.push(arms);
