@@ -11,7 +11,32 @@ const CLOSED_PERIOD: f64 = 0.005;
 const ONE_SERVICE: f64 = 0.005;
 const LIST_LENGTH: f64 = 10.0;
 
-/// What ANALYZE has found in a key's column.
+/// What ANALYZE has found in a key's column. The numbers are parts of the rows.
+#[derive(Default)]
+pub struct Sample {
+    /// Those of a histogram, which leaves out the common keys.
+    pub bounds: Vec<Vec<u8>>,
+    pub common: Vec<(Vec<u8>, f64)>,
+    pub nulls: f64,
+}
+
+impl Sample {
+    /// The bounds, with each common key among them once for each bucket that it would fill.
+    fn keys(&self) -> Vec<&[u8]> {
+        /// This limits the number of buckets.
+        const LEAST_BUCKET: f64 = 0.001;
+        let rest = 1.0 - self.nulls - self.common.iter().map(|it| it.1).sum::<f64>();
+        let bucket = (rest / self.bounds.len().max(1) as f64).max(LEAST_BUCKET);
+        let (mut keys, mut buckets) = (Vec::from_iter(self.bounds.iter().map(Vec::as_slice)), 0.0);
+        for (key, part) in &self.common {
+            buckets += part / bucket;
+            keys.resize(self.bounds.len() + buckets as usize, key);
+        }
+        keys
+    }
+}
+
+/// What a [`Sample`] says of a key.
 pub struct Statistics {
     /// Of the keys that have the wanted version.
     histogram: Option<Histogram>,
@@ -23,25 +48,20 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    /// `bounds` are those of the column's histogram.
-    pub fn new(
-        spelling: &Spelling,
-        wants_version_7: bool,
-        bounds: &[Vec<u8>],
-        nulls: f64,
-        age: Age,
-    ) -> Self {
+    pub fn new(spelling: &Spelling, wants_version_7: bool, sample: &Sample, age: Age) -> Self {
+        let bounds = sample.keys();
         let keys = bounds.iter().filter_map(|key| spelling.read(key));
-        let wanted: Vec<_> = keys
+        let mut wanted: Vec<_> = keys
             .filter(|(_, ulid)| !wants_version_7 || ulid.is_version_7())
             .map(|(service, ulid)| (service.map_or(0, ServiceUid::number), ulid.time()))
             .collect();
+        wanted.sort_by_key(|(service, time)| (*service, time.unix_ms()));
         // The wanted keys may all hide within one bucket.
         let share = (wanted.len() as f64).max(0.5) / (bounds.len() as f64).max(0.5);
         Self {
             histogram: Histogram::new(&wanted, age),
             has_services: spelling.has_service(),
-            not_null: 1.0 - nulls,
+            not_null: 1.0 - sample.nulls,
             random: if wants_version_7 { 1.0 - share } else { 0.0 },
         }
     }

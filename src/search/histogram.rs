@@ -10,8 +10,10 @@ use super::Set;
 
 /// How many services we take a bucket to hold where every bound has another service.
 const CROWD: f64 = 10.0;
-/// How far the rows may reach beyond ANALYZE's sample, as a part of the time that it spans.
-const MARGIN: f64 = 0.02;
+/// How far the rows may reach before and after ANALYZE's sample, as a part of the time that it spans.
+/// A tenth of the rows can be new before autovacuum analyses a table, even if it has not grown.
+const EARLIER: f64 = 0.02;
+const LATER: f64 = 0.2;
 /// Between two large services, the part of a bucket that we leave for small ones of any time.
 const HIDDEN: f64 = 0.05;
 
@@ -113,15 +115,15 @@ impl Histogram {
         let span = end - start;
         // Rows go on at the pace of the nearest tenth of the span,
         // but a period that reaches far out is just an open one.
-        let beyond = |length: f64, growth: f64, nearest: f64| {
+        let beyond = |length: f64, margin: f64, growth: f64, nearest: f64| {
             let part = length.max(0.0) / span;
-            let part = if part <= MARGIN + growth { part } else { growth };
+            let part = if part <= margin + growth { part } else { growth };
             part * 10.0 * self.between(nearest, nearest + span / 10.0)
         };
         let now = self.age.now.unix_ms() as f64;
         let until = if from < now && end < now { to.min(now) } else { to };
-        let earlier = beyond(to.min(start) - from, 0.0, start);
-        let later = beyond(until - from.max(end), self.age.growth, end - span / 10.0);
+        let earlier = beyond(to.min(start) - from, EARLIER, 0.0, start);
+        let later = beyond(until - from.max(end), LATER, self.age.growth, end - span / 10.0);
         (earlier + self.between(from, to) + later).min(1.0)
     }
 

@@ -24,7 +24,7 @@ mod walk;
 
 use serde::{Deserialize, Serialize};
 
-pub use estimate::{Estimate, Statistics};
+pub use estimate::{Estimate, Sample, Statistics};
 pub use histogram::Age;
 pub use order::{Order, Sequence, SortKey};
 pub use scan::{Demand, Scan};

@@ -241,8 +241,7 @@ fn statistics(services: u128, seed: u64, age: Age) -> Statistics {
     Statistics::new(
         BET,
         false,
-        &sample.iter().step_by(100).map(bound).collect::<Vec<_>>(),
-        0.0,
+        &Sample { bounds: sample.iter().step_by(100).map(bound).collect(), ..Sample::default() },
         age,
     )
 }
