@@ -202,6 +202,12 @@ fn what_is_built_on_the_decoded_time_keeps_working() {
     db.expect_plan("SELECT * FROM t WHERE ulid_time(id) = '2020-01-01'", "rows=40001 ");
 }
 
+fn estimated_over_actual(db: &mut Db, sql: &str) -> f64 {
+    let plan =
+        &serde_json::from_str::<serde_json::Value>(&rows_read(db, sql).1).unwrap()[0]["Plan"];
+    plan["Plan Rows"].as_f64().unwrap() / plan["Actual Rows"].as_f64().unwrap()
+}
+
 #[test]
 fn a_period_of_a_hundred_rows_or_more_is_estimated_within_three_times() {
     let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
@@ -216,12 +222,59 @@ fn a_period_of_a_hundred_rows_or_more_is_estimated_within_three_times() {
             let hours = if time == one { hours * 10 } else { hours };
             let since = format!("now() - interval '{} hours'", hours.max(start));
             let period = format!("BETWEEN {since} AND {since} + interval '{hours} hours'");
-            let (_, plan) = rows_read(db, &format!("SELECT * FROM t WHERE {time} {period}"));
-            let plan = &serde_json::from_str::<serde_json::Value>(&plan).unwrap()[0]["Plan"];
-            let ratio = plan["Plan Rows"].as_f64().unwrap() / plan["Actual Rows"].as_f64().unwrap();
+            let ratio =
+                estimated_over_actual(db, &format!("SELECT * FROM t WHERE {time} {period}"));
             assert!((0.33..3.0).contains(&ratio), "{time} {period}: {ratio}");
         }
     }
+}
+
+#[test]
+fn rows_since_the_last_analyze_and_common_keys_are_estimated() {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0\nautovacuum = off");
+    let db = &mut cluster.connect();
+    let repeated =
+        "INSERT INTO t SELECT t.* FROM t, generate_series(1, 1000) WHERE n < 50; ANALYZE t";
+    let recent = "CREATE TEMP TABLE aside AS SELECT * FROM t WHERE n < 3000; DELETE FROM t WHERE n < 3000; ANALYZE t;
+                  INSERT INTO t TABLE aside; DROP TABLE aside";
+    for (column, time) in [("uuid", "ulid_time(id)"), ("bet_uid", "bet_uid_time(id)")] {
+        for (change, period) in [(repeated, "1 hour"), (recent, "2 days")] {
+            fill(db, column, "; CREATE INDEX ON t (id)");
+            db.run(change);
+            db.run("VACUUM t");
+            let query = format!("SELECT * FROM t WHERE {time} > now() - interval '{period}'");
+            let ratio = estimated_over_actual(db, &query);
+            assert!((0.33..3.0).contains(&ratio), "{column}, {period}: {ratio}");
+        }
+    }
+}
+
+#[test]
+fn a_limit_does_not_wait_for_the_one_service_that_passes_a_filter() {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
+    let db = &mut cluster.connect();
+    fill(db, "bet_uid PRIMARY KEY", "");
+    db.run("UPDATE t SET engine = (n % 10 = 0)::int; ANALYZE t");
+    let period = "BETWEEN (SELECT now() - interval '1 year') AND now()";
+    uses_the_key(
+        db,
+        &format!("SELECT * FROM t WHERE bet_uid_time(id) {period} AND engine = 1 LIMIT 5"),
+    );
+}
+
+#[test]
+fn deeply_nested_ors_give_the_right_rows() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    fill(db, "bet_uid PRIMARY KEY", "");
+    let time = "bet_uid_time(id)";
+    let nested = (0..100).fold("n = 7".to_owned(), |inner, level| {
+        format!("{time} = to_timestamp({level}) OR {time} > {HOUR_AGO} - interval '{level} s' AND ({inner})")
+    });
+    assert!(
+        db.expect_plan(&format!("SELECT n FROM t WHERE {nested}"), "BetUidScan").contains("Filter")
+    );
+    db.expect(&format!("SELECT n FROM t WHERE {nested}"), "7");
 }
 
 #[test]

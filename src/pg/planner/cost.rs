@@ -1,14 +1,15 @@
 //! What our own scan costs, in the units of PostgreSQL's index scans. The guide derives the formula.
 
 use super::sys::{Index, Prices};
-use crate::search::{Demand, Estimate, Sequence};
+use crate::search::{Estimate, Order, Sequence};
 
 /// How far we take a table's pages to be in the order of time, as the square of a correlation. Rows
 /// are mostly added as their IDs are made, but no statistic shows that for a key that starts with the service.
 const TIME_ORDER: f64 = 0.9;
 /// What PostgreSQL charges for each level of a descent, in operator calls.
 const LEVEL: f64 = 50.0;
-/// How many entries a merge takes from a service for each descent, once it is under way.
+/// How many entries a merge takes from a service for each descent: at first, and once it is under way.
+const FIRST_QUEUE: f64 = 4.0;
 const QUEUE: f64 = 64.0;
 /// How long a step over an entry and a descent take, where fetching a cached row takes 1.
 const STEP: f64 = 0.25;
@@ -50,7 +51,7 @@ impl Work<'_> {
     }
 
     /// Until the first row, and in total.
-    pub fn cost(&self, demand: Demand) -> (f64, f64) {
+    pub fn cost(&self, order: Option<Order>) -> (f64, f64) {
         let (Self { index, prices, estimate, slice, loops, .. }, table) =
             (self, self.index.table());
         // The turns of a nested loop share the pages that they read.
@@ -73,7 +74,7 @@ impl Work<'_> {
         let finding = jumping.max(unseen).min(entries(1.0) + visits(1.0, index.pages()));
         let passing = entries(estimate.passed_over);
 
-        let (rows, order) = ((slice * estimate.found * table.tuples()).max(1.0), demand.order());
+        let rows = (slice * estimate.found * table.tuples()).max(1.0);
         // Read by key, each service visits the pages of its periods again.
         let passes = if order.is_some_and(|it| it.sequence == Sequence::ByKey) {
             estimate.services
@@ -91,8 +92,11 @@ impl Work<'_> {
         let total = start + finding + passing + entries(estimate.found) + fetching;
         match order {
             Some(order) if order.sequence == Sequence::ByTime => {
+                let doublings =
+                    (rows / estimate.services.max(1.0)).clamp(FIRST_QUEUE, QUEUE) / FIRST_QUEUE;
+                let descents = estimate.services * doublings.log2() + rows / QUEUE;
                 let merging =
-                    rows * (estimate.services.max(2.0).log2() * prices.operator + descent / QUEUE);
+                    rows * estimate.services.max(2.0).log2() * prices.operator + descents * descent;
                 (start + finding, total + merging)
             }
             // The random UUIDs that it passes over are in the future.

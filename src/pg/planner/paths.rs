@@ -10,7 +10,7 @@ use super::rival::{Reads, Rival};
 use super::sys::{
     Bitmap, Expr, Index, IndexClause, IndexColumn, Outer, Path, Prices, Restriction, Shape, Table,
 };
-use crate::search::{Demand, Part, Test};
+use crate::search::{Demand, Order, Part, Sequence, Test};
 
 /// How many sets of other tables we try to take values from.
 const MOST_OUTERS: usize = 16;
@@ -163,20 +163,36 @@ impl<'p> Offers<'_, 'p> {
             index,
             prices: Prices::new(index, &filters),
         };
-        let offer = |demand, sort_keys| {
-            let path =
-                Path::custom(found.column, self.outer, (demand, sort_keys), work.cost(demand));
-            self.offer(path, &steering.used);
+        let offer = |demand, sort_keys, cost| {
+            self.offer(
+                Path::custom(found.column, self.outer, (demand, sort_keys), cost),
+                &steering.used,
+            );
         };
+        let in_order =
+            |order, sort_keys| offer(Demand::Sorted(order), sort_keys, work.cost(Some(order)));
         let reads = Reads::new(found, work.slice, work.reads_to_find_ranges(), &work.estimate);
         if let Some(Sorted { order, sort_keys, .. }) =
             sorted.filter(|&it| self.allows_sorted(reads, it))
         {
-            offer(Demand::Sorted(order), sort_keys);
+            in_order(order, sort_keys);
         }
-        if !found.search.limits_nothing() && self.rival.is_no_better(reads) {
-            let takes_all = self.outer.is_empty() && self.table.query().wants_all_rows();
-            offer(if takes_all { Demand::AllRows } else { Demand::SomeRows }, 0);
+        if found.search.limits_nothing() || !self.rival.is_no_better(reads) {
+            return;
+        }
+        let (start, total) = work.cost(None);
+        let drops_rows = !filters.is_empty() || self.outer.is_empty() && self.table.has_joins();
+        if self.outer.is_empty() && self.table.query().wants_all_rows() {
+            offer(Demand::AllRows, 0, (start, total));
+        } else if drops_rows && !found.has_one_prefix() {
+            // Only the last service may have rows that pass, and a merge would come to those at once.
+            offer(Demand::SomeRows, 0, (total, total));
+            in_order(
+                Order { sequence: Sequence::ByTime, descending: false, nulls_first: false },
+                0,
+            );
+        } else {
+            offer(Demand::SomeRows, 0, (start, total));
         }
     }
 

@@ -165,6 +165,10 @@ impl<'p> Table<'p> {
         unsafe { Restriction::all((*self.rel).baserestrictinfo) }
     }
 
+    pub fn has_joins(self) -> bool {
+        self.get(|rel| !rel.joininfo.is_null() || rel.has_eclass_joins)
+    }
+
     pub fn pages(self) -> f64 {
         self.get(|rel| rel.pages.into())
     }
