@@ -24,13 +24,12 @@ struct Mint {
 }
 
 thread_local! {
-    static MINT: Mint = const {
-        Mint {
-            sequences: OnceCell::new(),
-            last_seen: [const { Cell::new(Ulid(0)) }; Stride::COUNT],
-            random: RefCell::new(None),
-        }
-    };
+    /// A reference can leave `with`, which is not inlined, so each generator gets code for its own stride.
+    static MINT: &'static Mint = Box::leak(Box::new(Mint {
+        sequences: OnceCell::new(),
+        last_seen: [const { Cell::new(Ulid(0)) }; Stride::COUNT],
+        random: RefCell::new(None),
+    }));
 }
 
 /// An ID of that moment, which takes no part in any sequence.
@@ -43,7 +42,7 @@ pub fn at(moment: Moment, stride: Stride) -> Result<Ulid, Error> {
 /// The next ID of the server's sequence for this stride.
 #[inline(always)]
 pub fn next(stride: Stride) -> Result<Ulid, Error> {
-    MINT.with(|mint| mint.next(stride))
+    MINT.with(|mint| *mint).next(stride)
 }
 
 impl Mint {
