@@ -24,7 +24,7 @@ struct Node {
 
 struct State {
     plan: Plan,
-    /// The plan's `custom_exprs`, ready to run.
+    /// The plan's `custom_exprs`, ready to run. That at [`USED`] is null, since only EXPLAIN shows it.
     expressions: Vec<*mut ExprState>,
     /// Holds the values of one pass.
     context: *mut ExprContext,
@@ -107,8 +107,10 @@ unsafe extern "C-unwind" fn begin(
                 .expect("the scan has a table");
         let has_flag = |flag: u32| flags as u32 & flag != 0;
         let runs = !has_flag(pg_sys::EXEC_FLAG_EXPLAIN_ONLY);
+        let prepare =
+            |(at, it)| if at == USED { null_mut() } else { pg_sys::ExecInitExpr(it, parent) };
         let state = State {
-            expressions: items(pg_sys::ExecInitExprList(custom.custom_exprs, parent)).collect(),
+            expressions: items(custom.custom_exprs).enumerate().map(prepare).collect(),
             context: pg_sys::CreateExprContext(estate),
             index: if runs {
                 pg_sys::index_open(plan.target.index.into(), entry.rellockmode)
@@ -257,15 +259,15 @@ unsafe extern "C-unwind" fn explain(
 ) {
     // SAFETY: the node is ours, and its conditions are shown as PostgreSQL shows a scan's.
     unsafe {
-        let State { plan: Plan { target, leading, spelling, search }, expressions, .. } =
-            state(node);
+        let State { plan: Plan { target, leading, spelling, search }, .. } = state(node);
         let plan = (*node).ss.ps.plan;
         let index = pg_sys::get_rel_name(target.index.into());
         if !index.is_null() {
             pg_sys::ExplainPropertyText(c"Index".as_ptr(), index, output);
         }
         if !leading.is_empty() || !search.0.is_empty() {
-            let conditions = (*expressions[USED]).expr.cast();
+            let mut expressions = items((*plan.cast::<pg_sys::CustomScan>()).custom_exprs);
+            let conditions = expressions.nth(USED).expect("every plan has it");
             let context = pg_sys::set_deparse_context_plan((*output).deparse_cxt, plan, ancestors);
             let text = pg_sys::deparse_expression(conditions, context, (*output).verbose, false);
             pg_sys::ExplainPropertyText(c"Index Cond".as_ptr(), text, output);
