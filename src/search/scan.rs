@@ -9,7 +9,7 @@ use super::{Order, Search, Sequence, Spelling, Value};
 
 /// Unless the query takes all rows, the first batch is small, so that a LIMIT reads little more than it needs.
 const FIRST_BATCH: usize = 8;
-const BATCH_GROWTH: usize = 4;
+const BATCH_GROWTH: usize = 2;
 /// Sorting a batch cannot be cancelled, so it is kept short whatever the memory allows.
 const LARGEST_BATCH: usize = 1 << 20;
 
