@@ -261,7 +261,7 @@ fn an_hour_is_estimated_within_three_times_for_any_number_of_services() {
 }
 
 #[test]
-fn rows_after_the_histogram_count_only_if_the_table_has_grown() {
+fn rows_after_the_histogram_count_unless_the_table_has_long_been_idle() {
     let since = |hour, now, growth| {
         let statistics = statistics(20, 0, Age { now: Millis::clamped(now * HOUR), growth });
         milliseconds(hour * HOUR, i64::MAX).estimate(&statistics).found * 1000.0
@@ -269,7 +269,8 @@ fn rows_after_the_histogram_count_only_if_the_table_has_grown() {
     for (hours, truth) in [
         (since(2079, 2080, 0.08), 1.0),
         (since(2010, 2080, 0.08), 70.0),
-        (since(1990, 2080, 0.0), 10.0),
+        (since(2010, 2080, 0.0), 70.0),
+        (since(1990, 2500, 0.0), 10.0),
     ] {
         assert!((0.5..2.0).contains(&(hours / truth)), "{hours} for {truth}");
     }
