@@ -61,7 +61,7 @@ soak: ## check 100 million IDs from each generator, and a million random queries
 fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
 	@tests/fuzz/run $(FUZZ_SECONDS)
 
-bench: ## measure, in about half an hour; ONLY=name picks workloads, MAJOR=18 another server
+bench: ## measure, in about 25 minutes; ONLY=name picks workloads, MAJOR=18 another server
 	@scripts/need locales
 	@$(ON_SERVER) cargo bench $(PROGRAMS) --profile dev --bench bench
 
