@@ -64,4 +64,6 @@ fn a_row_that_the_table_refuses_loses_no_other() {
     let failed = import.statements().iter().filter(|it| db.try_run(&it.sql).is_err()).count();
     assert_eq!(failed, 1);
     db.expect("SELECT count(*), (SELECT count(*) FROM bets) FROM staging", "9 | 1");
+    let listing = import.statements().pop().unwrap().sql.replace(';', "");
+    db.expect(&format!("SELECT stake FROM ({listing}) listed WHERE cause ~ 'booked'"), "9");
 }

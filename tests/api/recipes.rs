@@ -86,9 +86,9 @@ fn a_validated_column_is_added_under_writes() {
 fn a_backfill_passes_over_a_time_that_no_id_holds() {
     let (cluster, rest) = given(&recipe("Add a validated column to a big table"));
     let db = &mut session(&cluster);
-    db.run("INSERT INTO bets (created_at) VALUES ('0001-01-01'), (now())");
+    db.run("INSERT INTO bets (created_at) VALUES ('0001-01-01'), (now()), ('infinity')");
     rest.split().0.run_in(&cluster, db);
-    db.expect("SELECT id FROM bets WHERE uid IS NULL", "1");
+    db.expect("SELECT id FROM bets WHERE uid IS NULL ORDER BY id", "1\n3");
 }
 
 #[test]
@@ -263,10 +263,10 @@ fn ulids_kept_as_text_are_repaired_by_the_same_steps() {
         let (cluster, rest) = given(&recipe);
         let (list, rest) = rest.split();
         let db = &mut session(&cluster);
-        // One ULID in both cases, one in a mixed case, and one after another prefix.
+        // One ULID in both cases, one as it may be pasted, and one after another prefix.
         let key = |last: char| format!("{prefix}{time}{last:0>20}");
         db.run(&format!(
-            "{}; INSERT INTO bets VALUES ('{}', 1), ('{prefix}01kRRH{:0>20}', 2), ('{prefix}01kRRH{:0>20}', 3),
+            "{}; INSERT INTO bets VALUES ('{}', 1), ('{prefix}01kRRH{:0>20}', 2), (E' {prefix}OlkRRH{:0>20}\\r', 3),
                                          ('usr_{time}{:0>20}', 4);
              INSERT INTO legs SELECT id, stake FROM bets",
             realistic::furnish("text"), key('1'), 1, 3, 4
