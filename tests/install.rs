@@ -56,7 +56,9 @@ fn the_schemas_owner_cannot_redirect_a_running_script() {
     // While the script runs, this name in the search path means the superuser's.
     let owner = &mut portable::owned_database(&cluster, "special", "");
     owner.run("CREATE SCHEMA \"$user\"; CREATE SCHEMA postgres");
-    owner.fails("CREATE EXTENSION bet_uid SCHEMA \"$user\"", "3F000");
+    let error = owner.try_run("CREATE EXTENSION bet_uid SCHEMA \"$user\"").unwrap_err();
+    // Later minor releases of PostgreSQL refuse the name before our script does.
+    assert!(["3F000", "42939"].contains(&error.code().unwrap().code()), "{error:?}");
 }
 
 #[test]
