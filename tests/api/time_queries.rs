@@ -65,7 +65,8 @@ fn each_service_and_its_latest_bet_cost_one_lookup() {
         "SELECT DISTINCT left(id, 16) FROM bets ORDER BY 1",
         "SELECT DISTINCT ON (1) left(id, 16), stake FROM bets ORDER BY 1 DESC, stake DESC",
     ];
-    for (key_type, cast) in [("bet_uid COLLATE \"C\"", ""), ("char(43)", ""), ("varchar", "::text")]
+    for (key_type, cast) in
+        [("bet_uid COLLATE \"C\"", "::text"), ("char(43)", ""), ("varchar", "::text")]
     {
         let db = &mut cluster.connect();
         // The policy hides one of the 20 services, and a third of the bets of each other one.
@@ -80,7 +81,7 @@ fn each_service_and_its_latest_bet_cost_one_lookup() {
         for (role, services, most_entries) in [("postgres", 20, 20), ("reader", 19, 540)] {
             for (recipe, oracle) in recipes.iter().zip(oracles) {
                 db.run(&format!("BEGIN; SET LOCAL ROLE {role}"));
-                let query = recipe.sql.replace("infinity')", &format!("infinity'){cast}"));
+                let query = recipe.sql.replace("::text", cast);
                 let expected = db.run(oracle);
                 let before = index_work(db);
                 db.expect(&query, &expected);
