@@ -24,7 +24,8 @@ struct Mint {
 }
 
 thread_local! {
-    /// A reference can leave `with`, which is not inlined, so each generator gets code for its own stride.
+    /// It is a reference so that the work can happen outside `with`. The compiler does not inline that,
+    /// and code within it would test the stride on every call.
     static MINT: &'static Mint = Box::leak(Box::new(Mint {
         sequences: OnceCell::new(),
         last_seen: [const { Cell::new(Ulid(0)) }; Stride::COUNT],

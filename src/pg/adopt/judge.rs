@@ -28,7 +28,7 @@ pub fn shape_of(old: &Function) -> Result<Shape, Report> {
     }
 
     let sample::Observation { ids, seen, mends_service } = sample::observe(old, generator);
-    // A function that also reads a setting keeps its own order there, as native code will.
+    // Some generators keep their last ID in a setting, to stay in order. Native code needs none for that.
     let keeps_state = first_call(&seen, "proname = 'current_setting'").is_some();
     let has_effect = format!(
         "proname IN ('nextval', 'setval', 'pg_notify', 'pg_logical_emit_message', 'dblink_exec')

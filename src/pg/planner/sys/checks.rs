@@ -17,7 +17,7 @@ pub struct Check {
     pub prefix_and_lowercase: Option<(Vec<u8>, bool)>,
     /// A domain's value has number 0.
     column: i16,
-    /// The transactions that validated it, of which a snapshot from before may exist.
+    /// The transactions that validated it so recently that a snapshot from before them may exist.
     validators: Vec<TransactionId>,
 }
 
