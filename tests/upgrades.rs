@@ -182,13 +182,24 @@ fn an_earlier_release_is_dumped_as_it_is_but_must_be_updated_for_pg_upgrade() {
     let upgrade = |old: &mut Cluster| {
         old.stop("fast");
         let new = Cluster::empty(cluster::bin()).initdb();
+        if cluster::major() >= 19 {
+            let mut bash = new.command("/bin/bash");
+            bash.env("PATH", format!("{}:/usr/bin:/bin", cluster::bin().display()));
+            let link = Page::read("docs/install.md").section("Replicas and restores");
+            run(bash.env("PGDATANEW", new.dir().join("data")).args(["-c", link.blocks("sh")[0]]));
+        }
         let mut upgrade = new.command("pg_upgrade");
         upgrade.arg("-b").arg(cluster::bin()).arg("-d").arg(old.dir().join("data"));
         let output =
             upgrade.arg("-B").arg(cluster::bin()).arg("-D").arg(new.dir().join("data")).output();
-        output.unwrap().status.success().then_some(new)
+        let output = output.unwrap();
+        output
+            .status
+            .success()
+            .then_some(new)
+            .ok_or_else(|| String::from_utf8_lossy(&output.stdout).into_owned())
     };
-    assert!(upgrade(&mut old).is_none());
+    assert!(upgrade(&mut old).is_err());
 
     let mut old = old.start(&[]);
     for (database, _) in &pasts {
