@@ -7,8 +7,9 @@ use super::ranges::Ranges;
 use super::walk::{Batch, Index, Row, Walk};
 use super::{Order, Search, Sequence, Spelling, Value};
 
-/// Unless the query takes all rows, the first batch is small, so that a LIMIT reads little more than it needs.
-const FIRST_BATCH: usize = 8;
+/// Unless the query takes all rows, the first batch is one row and the next ones start from this many.
+/// So a LIMIT reads little more than it needs.
+const SMALL_BATCH: usize = 8;
 const BATCH_GROWTH: usize = 2;
 /// Sorting a batch cannot be cancelled, so it is kept short whatever the memory allows.
 const LARGEST_BATCH: usize = 1 << 20;
@@ -65,9 +66,9 @@ impl Scan {
             Some(Order { nulls_first: true, .. }) => vec![keys, Stage::Nulls, Stage::SeekNulls],
             _ => vec![Stage::Nulls, Stage::SeekNulls, keys],
         };
-        let largest_batch = (memory / size_of::<Row>()).clamp(FIRST_BATCH, LARGEST_BATCH);
+        let largest_batch = (memory / size_of::<Row>()).clamp(SMALL_BATCH, LARGEST_BATCH);
         // One large batch visits each page of the table once.
-        let size = if demand == Demand::AllRows { largest_batch } else { FIRST_BATCH };
+        let size = if demand == Demand::AllRows { largest_batch } else { 1 };
         Self {
             stages,
             is_sorted: order.is_some(),
@@ -127,7 +128,7 @@ impl Scan {
             self.stages.push(if is_too_large { Stage::MergeIntoBatches } else { Stage::Walk });
         }
         index.release();
-        let size = self.largest_batch.min(BATCH_GROWTH * batch.size);
+        let size = (BATCH_GROWTH * batch.size).clamp(SMALL_BATCH, self.largest_batch);
         self.next_batch = Batch { size, checks_rows: false, ..batch };
         self.arrange_batch();
     }

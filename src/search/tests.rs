@@ -201,6 +201,13 @@ fn a_large_service_costs_two_descents_and_a_small_one_none() {
 }
 
 #[test]
+fn the_first_row_does_not_wait_for_a_second() {
+    let mut index = evenly(2000, false);
+    assert_eq!(index.scan(&milliseconds(0, 0), BET, Demand::SomeRows, 1), [0]);
+    assert_eq!((index.seeks, index.steps), (1, 2));
+}
+
+#[test]
 fn only_an_or_of_one_part_is_exact() {
     let (time, service) =
         (Test::Period { first: Some(0), last: None, millis: None }, Test::Service(0));

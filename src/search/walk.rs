@@ -81,7 +81,7 @@ impl Walk {
         Some(self.held?.position.service)
     }
 
-    /// Passes on a batch of wanted entries, and returns the position of the one after it. A batch never
+    /// Passes on a batch of wanted entries, and returns the position at which to go on. A batch never
     /// ends between two entries with the same key, because a jump could not tell them apart.
     #[inline(always)]
     pub fn read(
@@ -92,10 +92,15 @@ impl Walk {
     ) -> Option<Position> {
         let (mut count, mut previous) = (0, None);
         loop {
-            let entry = self.next(index, batch.last_service)?;
-            if count >= batch.size && previous != Some(entry.position) {
-                return Some(entry.position);
+            // The next wanted entry may be far away, so a full batch looks only at its neighbour.
+            if count >= batch.size {
+                let neighbour = self.step(index)?;
+                self.held = Some(neighbour);
+                if previous != Some(neighbour.position) {
+                    return Some(neighbour.position);
+                }
             }
+            let entry = self.next(index, batch.last_service)?;
             if !batch.checks_rows || index.is_visible() {
                 take(entry);
                 (count, previous) = (count + 1, Some(entry.position));
