@@ -40,7 +40,9 @@ impl Reads {
 
     /// For a scan in the order of time that stops after this part of its rows.
     pub fn limited(self, part: f64) -> Self {
-        Self { most: self.likely * part, is_like_twin: true, ..self }
+        /// The wanted rows may all be old, and then it reads everything. Only a clear gain is worth that risk.
+        const GAIN: f64 = 4.0;
+        Self { most: self.likely * part * GAIN, is_like_twin: true, ..self }
     }
 
     pub fn at_worst(self) -> f64 {
