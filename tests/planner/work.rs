@@ -132,7 +132,8 @@ fn work(db: &mut Db, settings: &str, sql: &str) -> f64 {
     (db.number(&format!("{counters}; COMMIT")) - before) as f64
 }
 
-fn the_work_is_bounded(seeds: std::ops::Range<u64>) {
+/// Lists the queries that do more than twice the work.
+fn doubled(seeds: &[u64]) -> Vec<String> {
     let cluster = Cluster::with(
         "max_parallel_workers_per_gather = 0\njit = off\nautovacuum = off\nplan_cache_mode = force_generic_plan",
     );
@@ -142,7 +143,7 @@ fn the_work_is_bounded(seeds: std::ops::Range<u64>) {
          CREATE FUNCTION moment(n numeric) RETURNS timestamptz STABLE RETURN timestamptz '2026-01-01' + n * interval '1 min'",
     );
     let (mut too_much, mut helped) = (Vec::new(), 0);
-    for seed in seeds.clone() {
+    for &seed in seeds {
         let dice = &mut Dice::new(seed);
         let time = load(db, dice, seed);
         for _ in 0..QUERIES {
@@ -150,7 +151,7 @@ fn the_work_is_bounded(seeds: std::ops::Range<u64>) {
             let spelt = |time| sql.replace('@', time).replace("<&", "<@");
             let on = work(db, "", &spelt(time));
             let off = work(db, "SET LOCAL bet_uid.planner_support = off", &spelt(time));
-            helped += u64::from(on * 10.0 < off);
+            helped += usize::from(on * 10.0 < off);
             if on > 2.0 * off + SLACK * turns {
                 let twin = work(
                     db,
@@ -166,19 +167,22 @@ fn the_work_is_bounded(seeds: std::ops::Range<u64>) {
             }
         }
     }
-    // No statistic shows a tail of tiny services. Beside an index whose use is a guess too, that can cost more.
-    let allowed = (seeds.end - seeds.start) as usize * QUERIES / 900;
-    assert!(too_much.len() <= allowed, "{}", too_much.join("\n"));
-    assert!(helped > 5 * (seeds.end - seeds.start), "only {helped} queries gained");
+    assert!(helped > 5 * seeds.len(), "only {helped} queries gained");
+    too_much
 }
 
+/// The last two seeds set hundreds of services, and random UUIDs, against an index whose value is unknown.
 #[test]
-fn our_help_never_doubles_the_work() {
-    the_work_is_bounded(0..8);
+fn our_help_does_not_double_the_work() {
+    assert_eq!(doubled(&[0, 1, 2, 3, 4, 5, 6, 7, 38, 59]), [""; 0]);
 }
 
+/// `docs/guarantees.md` names the causes of those that remain.
 #[test]
 #[ignore = "make soak runs it"]
 fn our_help_seldom_doubles_the_work_on_millions_of_rows_in_all() {
-    the_work_is_bounded(8..56);
+    let seeds = Vec::from_iter(0..250);
+    let doubled = doubled(&seeds);
+    println!("{}", doubled.join("\n"));
+    assert!(doubled.len() <= seeds.len() * QUERIES / 600, "{} queries", doubled.len());
 }

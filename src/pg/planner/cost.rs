@@ -42,12 +42,13 @@ impl Work<'_> {
         self.estimate.services + self.ranges()
     }
 
-    /// What it takes at worst to find the wanted entries, as a part of the table's rows.
-    pub fn reads_to_find_ranges(&self) -> f64 {
-        let steps =
-            self.slice * STEP * (self.estimate.in_small_services + self.estimate.passed_over);
+    /// What it takes at worst to find the wanted entries, as a part of the table's rows. The work that
+    /// is certain counts `doubt` times.
+    pub fn reads_to_find_ranges(&self, doubt: f64) -> f64 {
+        let all_steps = self.slice * STEP;
         let descents = DESCENT * self.descents() / self.index.table().tuples().max(1.0);
-        (steps + descents).min(self.slice * STEP)
+        let certain = descents + all_steps * self.estimate.passed_over;
+        (doubt * certain + all_steps * self.estimate.in_small_services).min(doubt * all_steps)
     }
 
     /// Until the first row, and in total.

@@ -117,7 +117,8 @@ impl<'p> Offers<'_, 'p> {
         }
         let estimate = self.estimator.estimate(&found.key, &found.conditions, Test::is_range);
         let slice = self.table.selectivity(&restrictions(&found.plain));
-        Some((found.index_clauses(&estimate)?, Reads::new(found, slice, 0.0, &estimate)))
+        let finding = self.rival.doubt() * slice * estimate.passed_over;
+        Some((found.index_clauses(&estimate)?, Reads::new(found, slice, finding, &estimate)))
     }
 
     fn allows_sorted(&self, reads: Reads, sorted: Sorted) -> bool {
@@ -171,7 +172,8 @@ impl<'p> Offers<'_, 'p> {
         };
         let in_order =
             |order, sort_keys| offer(Demand::Sorted(order), sort_keys, work.cost(Some(order)));
-        let reads = Reads::new(found, work.slice, work.reads_to_find_ranges(), &work.estimate);
+        let finding = work.reads_to_find_ranges(self.rival.doubt());
+        let reads = Reads::new(found, work.slice, finding, &work.estimate);
         if let Some(Sorted { order, sort_keys, .. }) =
             sorted.filter(|&it| self.allows_sorted(reads, it))
         {

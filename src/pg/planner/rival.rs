@@ -18,7 +18,7 @@ pub struct Rival {
 pub struct Reads {
     /// What the index leaves without our help.
     slice: f64,
-    /// To find the ranges.
+    /// To find the ranges, and to pass over the entries in them that have the wrong version.
     finding: f64,
     likely: f64,
     most: f64,
@@ -51,6 +51,11 @@ impl Reads {
 }
 
 impl Rival {
+    /// A factor for the work that the twin would not have. A rare value may spare a guessed rival most of its rows.
+    pub fn doubt(&self) -> f64 {
+        if self.is_guess { 16.0 } else { 1.0 }
+    }
+
     pub fn is_no_better(&self, reads: Reads) -> bool {
         /// The rival may have the same clauses, with their selectivities multiplied in another order.
         const ROUNDING: f64 = 1.001;
