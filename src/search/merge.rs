@@ -23,7 +23,7 @@ struct Queue {
     entries: VecDeque<(i64, Row)>,
     /// What the next filling reads.
     batch: Batch,
-    /// Where the service goes on.
+    /// Where the next filling starts.
     rest: Option<Position>,
 }
 

@@ -7,7 +7,7 @@ use super::ranges::Ranges;
 use super::walk::{Batch, Index, Row, Walk};
 use super::{Order, Search, Sequence, Spelling, Value};
 
-/// Unless the query takes all rows, the first batch is one row and the next ones start from this many.
+/// Unless the query takes all rows, a walk's first batch is one key and the next ones start from this many.
 /// So a LIMIT reads little more than it needs.
 const SMALL_BATCH: usize = 8;
 const BATCH_GROWTH: usize = 2;

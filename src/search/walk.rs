@@ -81,8 +81,8 @@ impl Walk {
         Some(self.held?.position.service)
     }
 
-    /// Passes on a batch of wanted entries, and returns the position at which to go on. A batch never
-    /// ends between two entries with the same key, because a jump could not tell them apart.
+    /// Passes on a batch of wanted entries, and returns the position at which to go on, though no more may be
+    /// wanted. A batch never ends between two entries with the same key, because a jump could not tell them apart.
     #[inline(always)]
     pub fn read(
         &mut self,
