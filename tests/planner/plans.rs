@@ -442,3 +442,27 @@ fn other_extensions_hooks_still_run() {
     db.run("SET bet_uid.planner_support = off");
     reads_it_all(db, &query);
 }
+
+#[test]
+fn an_unknown_value_of_an_even_column_leaves_the_key_in_use() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    let bets = "gen_bet_uid(left(md5((n % 50)::text), 16), at)";
+    let mixed = "CASE WHEN n % 2 = 0 THEN overlay(md5(n::text) PLACING '4' FROM 13)::uuid ELSE gen_ulid_v7(at) END";
+    for (column, id, rest) in [
+        ("bet_uid", bets, "ORDER BY bet_uid_time(id) DESC LIMIT 5"),
+        ("bet_uid", bets, "AND bet_uid_time(id) > now() - interval '1 hour'"),
+        (
+            "uuid",
+            mixed,
+            "AND ulid_v7_time(id) > now() - interval '9 days' ORDER BY ulid_v7_time(id) LIMIT 5",
+        ),
+    ] {
+        db.run(&format!(
+            "DROP TABLE IF EXISTS t; CREATE TABLE t (id {column} PRIMARY KEY, sport int); CREATE INDEX ON t (sport);
+             INSERT INTO t SELECT {id}, n % 7 FROM generate_series(40000, 0, -1) n, LATERAL (SELECT now() - n * interval '1 min') s (at);
+             ANALYZE t"
+        ));
+        uses_the_key(db, &format!("SELECT * FROM t WHERE sport = (SELECT 3) {rest}"));
+    }
+}

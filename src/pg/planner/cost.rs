@@ -42,13 +42,11 @@ impl Work<'_> {
         self.estimate.services + self.ranges()
     }
 
-    /// What it takes at worst to find the wanted entries, as a part of the table's rows. The work that
-    /// is certain counts `doubt` times.
-    pub fn reads_to_find_ranges(&self, doubt: f64) -> f64 {
+    /// What it takes at worst to find the ranges, in parts of the table's rows, with a weight on the descents.
+    pub fn reads_to_find_ranges(&self, weight: f64) -> f64 {
         let all_steps = self.slice * STEP;
         let descents = DESCENT * self.descents() / self.index.table().tuples().max(1.0);
-        let certain = descents + all_steps * self.estimate.passed_over;
-        (doubt * certain + all_steps * self.estimate.in_small_services).min(doubt * all_steps)
+        (weight * descents + all_steps * self.estimate.in_small_services).min(weight * all_steps)
     }
 
     /// Until the first row, and in total.

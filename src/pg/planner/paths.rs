@@ -43,12 +43,8 @@ pub fn offer<'p>(table: Table<'p>) {
         if all.has_ours() {
             outer.set_rows(table.tuples() * estimator.selectivity(&all));
         }
-        let is_unknown = |it: &IndexClause<'p>| {
-            it.value().is_some_and(|it| !table.query().guess(it).is_constant())
-        };
-        let is_guess =
-            part < 1.0 && indexes.iter().any(|it| it.clauses(&all.others).iter().any(is_unknown));
-        let offers = Offers { table, estimator, outer, joins, rival: Rival { part, is_guess } };
+        let rival = Rival::new(table, part, &indexes, &all.others);
+        let offers = Offers { table, estimator, outer, joins, rival };
         for found in indexes.iter().flat_map(|&index| Match::all(index, &all)) {
             let sorted = found.sorted();
             if sorted.is_some() || !found.search.limits_nothing() {
@@ -117,15 +113,14 @@ impl<'p> Offers<'_, 'p> {
         }
         let estimate = self.estimator.estimate(&found.key, &found.conditions, Test::is_range);
         let slice = self.table.selectivity(&restrictions(&found.plain));
-        let finding = self.rival.doubt() * slice * estimate.passed_over;
-        Some((found.index_clauses(&estimate)?, Reads::new(found, slice, finding, &estimate)))
+        Some((found.index_clauses(&estimate)?, Reads::new(found, slice, 0.0, &estimate)))
     }
 
     fn allows_sorted(&self, reads: Reads, sorted: Sorted) -> bool {
         // In the order of time we count on a LIMIT, as PostgreSQL does with an index on `created_at`.
         self.rival.is_no_better(reads)
             || sorted.first == Part::Time
-                && self.rival.is_no_better(reads.limited(self.outer.part_wanted()))
+                && self.rival.is_no_better(reads.limited(self.outer.part_wanted(), sorted.order))
     }
 
     fn ordinary(&self, found: &Match<'_, 'p>, sorted: Option<Sorted>) {
@@ -172,7 +167,7 @@ impl<'p> Offers<'_, 'p> {
         };
         let in_order =
             |order, sort_keys| offer(Demand::Sorted(order), sort_keys, work.cost(Some(order)));
-        let finding = work.reads_to_find_ranges(self.rival.doubt());
+        let finding = work.reads_to_find_ranges(self.rival.skew);
         let reads = Reads::new(found, work.slice, finding, &work.estimate);
         if let Some(Sorted { order, sort_keys, .. }) =
             sorted.filter(|&it| self.allows_sorted(reads, it))
@@ -212,7 +207,7 @@ impl<'p> Offers<'_, 'p> {
                 let ours = Match::all(index, &both)
                     .filter(|found| found.search.is_bounded())
                     .filter_map(|found| self.range(&found))
-                    .map(|(clauses, reads)| (clauses, reads.at_worst()));
+                    .map(|(clauses, reads)| (clauses, self.rival.weigh(reads)));
                 let scan = |(clauses, reads): (Vec<_>, f64)| {
                     (Bitmap::new(index, &clauses, self.outer), reads, clauses)
                 };

@@ -237,6 +237,10 @@ impl<'p> IndexColumn<'p> {
 }
 
 impl<'p> IndexClause<'p> {
+    pub fn column(&self) -> IndexColumn<'p> {
+        self.column
+    }
+
     pub fn restriction(&self) -> Restriction<'p> {
         self.restriction
     }

@@ -2,7 +2,10 @@
 //!
 //! Only our own code sees these values, and it raises no error, so they need no right to be read.
 
-use pgrx::pg_sys::{self, HeapTuple, Oid};
+use pgrx::pg_sys::{
+    self, ATTSTATSSLOT_NUMBERS as NUMBERS, ATTSTATSSLOT_VALUES as VALUES, FormData_pg_statistic,
+    GETSTRUCT, HeapTuple, Oid, STATISTIC_KIND_HISTOGRAM, STATISTIC_KIND_MCV,
+};
 
 use super::{Expr, Table};
 use crate::id::{Millis, Timestamp};
@@ -25,28 +28,45 @@ pub fn has_statistics<'p>(table: Table<'p>, of: Expr<'p>) -> bool {
     examine(table, of, drop).is_some()
 }
 
-/// The keys of one slot, each with its number if those are asked for.
+/// The keys and the numbers of one slot, as far as `flags` asks for them.
 ///
 /// # Safety
 ///
-/// `row` is a live row of statistics, and that kind of slot has values.
-unsafe fn slot(row: HeapTuple, kind: u32, numbers: u32) -> Vec<(Vec<u8>, f64)> {
-    let (mut slot, flags) =
-        (pg_sys::AttStatsSlot::default(), pg_sys::ATTSTATSSLOT_VALUES | numbers);
-    // SAFETY: the values are read as the type that the slot names, before they are freed.
+/// `row` is a live row of statistics, and that kind of slot has what `flags` asks for.
+unsafe fn slot(row: HeapTuple, kind: u32, flags: u32) -> (Vec<Vec<u8>>, Vec<f64>) {
+    let mut slot = pg_sys::AttStatsSlot::default();
+    // SAFETY: the values are read as the type that the slot names, before they are freed. A slot that
+    // is missing stays empty.
     unsafe {
-        if !pg_sys::get_attstatsslot(&mut slot, row, kind as i32, Oid::INVALID, flags as i32) {
-            return Vec::new();
-        }
-        let kind = pg_sys::getBaseType(slot.valuetype);
-        let key = |at: i32| {
-            let number = if at < slot.nnumbers { *slot.numbers.add(at as usize) } else { 0.0 };
-            (values::key(*slot.values.add(at as usize), kind).to_vec(), number.into())
-        };
-        let keys = (0..slot.nvalues).map(key).collect();
+        pg_sys::get_attstatsslot(&mut slot, row, kind as i32, Oid::INVALID, flags as i32);
+        let of = if slot.nvalues > 0 { pg_sys::getBaseType(slot.valuetype) } else { Oid::INVALID };
+        let key = |at| values::key(*slot.values.add(at), of).to_vec();
+        let keys = (0..slot.nvalues as usize).map(key).collect();
+        let numbers =
+            (0..slot.nnumbers as usize).map(|at| (*slot.numbers.add(at)).into()).collect();
         pg_sys::free_attstatsslot(&mut slot);
-        keys
+        (keys, numbers)
     }
+}
+
+/// How many times more rows an average value of the column has than its rarest one.
+pub fn skew<'p>(table: Table<'p>, column: Expr<'p>) -> f64 {
+    let read = |row| {
+        // SAFETY: the row is live, and the common values have a number each, the greatest first.
+        let (fixed, (_, common)) = unsafe {
+            (
+                &*GETSTRUCT(row).cast::<FormData_pg_statistic>(),
+                slot(row, STATISTIC_KIND_MCV, NUMBERS),
+            )
+        };
+        // A negative count is a part of the rows.
+        let (count, not_null) = (f64::from(fixed.stadistinct), 1.0 - f64::from(fixed.stanullfrac));
+        let count = count.max(-count * table.tuples()).max(1.0);
+        let (others, rest) = (count - common.len() as f64, not_null - common.iter().sum::<f64>());
+        let rarest = common.last().filter(|_| others < 1.0).map_or(rest / others, |&it| it);
+        not_null / count / rarest.max(f64::MIN_POSITIVE)
+    };
+    examine(table, column, read).unwrap_or(1.0)
 }
 
 pub fn statistics<'p>(
@@ -57,18 +77,15 @@ pub fn statistics<'p>(
 ) -> Statistics {
     assert!(table.is_plain());
     let read = |row| {
-        // SAFETY: the row is live.
-        let nulls = unsafe {
-            (*pg_sys::GETSTRUCT(row).cast::<pg_sys::FormData_pg_statistic>()).stanullfrac
-        };
-        // SAFETY: these two kinds of slot have values, and the second has a number for each.
-        let (bounds, common) = unsafe {
+        // SAFETY: the row is live. These two kinds of slot have values, and the second has a number for each.
+        let (nulls, (bounds, _), (common, parts)) = unsafe {
             (
-                slot(row, pg_sys::STATISTIC_KIND_HISTOGRAM, 0),
-                slot(row, pg_sys::STATISTIC_KIND_MCV, pg_sys::ATTSTATSSLOT_NUMBERS),
+                (*GETSTRUCT(row).cast::<FormData_pg_statistic>()).stanullfrac,
+                slot(row, STATISTIC_KIND_HISTOGRAM, VALUES),
+                slot(row, STATISTIC_KIND_MCV, VALUES | NUMBERS),
             )
         };
-        Sample { bounds: bounds.into_iter().map(|it| it.0).collect(), common, nulls: nulls.into() }
+        Sample { bounds, common: common.into_iter().zip(parts).collect(), nulls: nulls.into() }
     };
     let sample = examine(table, key, read).unwrap_or_default();
     // SAFETY: the query has locked the table, so it can be opened.
