@@ -84,7 +84,9 @@ impl Ulid {
     /// Takes exactly `prefix` and 26 digits in that one case.
     #[inline(always)]
     pub fn from_key(id: &[u8], prefix: &[u8], lowercase: bool) -> Option<Self> {
-        let digits: &[u8; 26] = id.strip_prefix(prefix)?.try_into().ok()?;
+        // An empty slice may point at no memory, and then `memcmp` stalls some processors.
+        let rest = if prefix.is_empty() { id } else { id.strip_prefix(prefix)? };
+        let digits: &[u8; 26] = rest.try_into().ok()?;
         // Swapping the case of every letter turns just the uppercase spelling into the lowercase one.
         let swap = if lowercase { 0 } else { b'a' ^ b'A' };
         let swapped = digits.map(|digit| if digit > b'9' { digit ^ swap } else { digit });
