@@ -4,6 +4,9 @@ use std::collections::HashSet;
 
 use crate::support::*;
 
+/// A step of 64 random bits is smaller than these once in 10^14 times.
+const RANDOM_STEP: std::ops::Range<u128> = 1 << 16..1 << 64;
+
 pub fn ids(db: &mut Db, sql: &str) -> Vec<u128> {
     db.run(sql).lines().map(|id| u128::from_str_radix(&id.replace('-', ""), 16).unwrap()).collect()
 }
@@ -123,24 +126,33 @@ fn connections_of_a_preloaded_server_share_no_random_bits() {
 #[test]
 fn ids_increase_across_connections_and_databases_that_take_turns() {
     let bet = format!("bet_uid_ulid(gen_bet_uid('{SERVICE}'))");
-    let together = ["gen_ulid()", "ulid_from_text(gen_ulid_text())", &bet, "gen_ulid()"];
+    let calls = ["gen_ulid()", "ulid_from_text(gen_ulid_text())", &bet, "gen_monotonic_ulid()"];
     // Without dynamic segments of their own, the server takes them from memory that it has used before.
     for settings in ["", "shared_preload_libraries = 'bet_uid'\nmin_dynamic_shared_memory = 8"] {
         let cluster = Cluster::with(settings);
         let mut other = cluster.create_database("other", "");
         other.run("CREATE EXTENSION bet_uid");
         let mut connections = [cluster.connect(), other, cluster.connect()];
-        let (mut random, mut counted) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
         for turn in 0..6000 {
-            let db = &mut connections[turn % 3];
-            random.extend(ids(db, &format!("SELECT {}", together[turn % 4])));
-            counted.extend(ids(db, "SELECT gen_monotonic_ulid()"));
+            all.extend(ids(&mut connections[turn % 3], &format!("SELECT {}", calls[turn % 4])));
         }
-        assert!(random.is_sorted_by(|a, b| a < b) && counted.is_sorted_by(|a, b| a < b));
-        // A step of 1 from the other sequence would be this small, and a random one never is.
-        assert!(steps(&random).iter().all(|step| (1 << 16..1 << 64).contains(step)));
-        assert_eq!(HashSet::from_iter(steps(&counted)), HashSet::from([1]));
+        assert!(all.is_sorted_by(|a, b| a < b));
+        assert!(steps(&all).iter().all(|step| RANDOM_STEP.contains(step)));
     }
+}
+
+#[test]
+fn a_monotonic_id_gives_away_none_of_another_connection_or_generator() {
+    let cluster = Cluster::new();
+    let mut connections = [cluster.connect(), cluster.connect()];
+    let mut all = Vec::new();
+    for turn in 0..3000 {
+        all.extend(ids(&mut connections[turn % 2], "SELECT gen_monotonic_ulid()"));
+    }
+    let in_turn = "SELECT unnest(ARRAY[gen_ulid(), gen_monotonic_ulid()]) FROM generate_series(1, 1000)";
+    all.extend(ids(&mut connections[0], in_turn));
+    assert!(steps(&all).len() > 1000 && steps(&all).iter().all(|step| RANDOM_STEP.contains(step)));
 }
 
 #[test]

@@ -72,12 +72,12 @@ fn unique_and_ordered(millions: usize) {
         1_000_000 - CONNECTIONS * BATCH
     ));
     let bet = format!("bet_uid_ulid(gen_bet_uid('{SERVICE}'))");
-    let is_one_sequence = |ids: Vec<u128>, longest_step: u128| {
-        ids.is_sorted_by(|a, b| a >> 80 < b >> 80 || b - a <= longest_step)
-    };
-    assert!(is_one_sequence(generate(&cluster, ["gen_ulid()", &bet], millions), u64::MAX.into()));
+    for calls in [["gen_ulid()", &bet], ["gen_monotonic_ulid()", "gen_ulid()"]] {
+        let ids = generate(&cluster, calls, millions);
+        // The IDs of separate sequences would be further apart where they meet in a millisecond.
+        assert!(ids.is_sorted_by(|a, b| a >> 80 < b >> 80 || b - a < 1 << 64));
+    }
     generate(&cluster, ["gen_ulid_v7()"; 2], millions);
-    assert!(is_one_sequence(generate(&cluster, ["gen_monotonic_ulid()"; 2], millions), 1));
 }
 
 #[test]

@@ -5,7 +5,7 @@ COMMENT ON FUNCTION gen_ulid() IS 'new ULID, in time order across the server';
 CREATE FUNCTION gen_monotonic_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION gen_monotonic_ulid() IS
-    'new ULID that counts up by one within a millisecond, and so can be guessed from its neighbour';
+    'new ULID that counts up by one from the connection''s last, and so can be guessed from that';
 
 CREATE FUNCTION gen_ulid(created_at timestamptz) RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_ulid_at';

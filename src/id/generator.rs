@@ -15,12 +15,9 @@ pub enum Stride {
     /// [`Ulid::to_version_7`] drops. It takes 64 such steps or more to cross a fraction's 244 ns,
     /// so they never carry an ID a microsecond ahead of the clock.
     Version7,
-    /// The ULID specification's rule.
-    One,
-}
-
-impl Stride {
-    pub const COUNT: usize = 3;
+    /// The ULID specification's step of 1 if the previous ID is this one, which the caller got last.
+    /// After any other ID the step is random, so that no one can work out someone else's.
+    OneAfter(Ulid),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +37,7 @@ pub enum Next {
 pub fn fresh(moment: Moment, stride: Stride, mut random: impl FnMut() -> u64) -> Ulid {
     let tail = match stride {
         Stride::Version7 => u128::from(moment.fraction()) << 68 | u128::from(random()) << 4,
-        Stride::Random | Stride::One => u128::from(random()) << 64 | u128::from(random()),
+        Stride::Random | Stride::OneAfter(_) => u128::from(random()) << 64 | u128::from(random()),
     };
     Ulid::new(moment.time, tail)
 }
@@ -61,9 +58,9 @@ pub fn next(last: Ulid, now: Moment, stride: Stride, mut random: impl FnMut() ->
         return Next::InOrder(fresh(now, stride, random));
     }
     let step = match stride {
-        Stride::Random => u128::from(random().max(1)),
+        Stride::OneAfter(own) if own == last => 1,
+        Stride::Random | Stride::OneAfter(_) => u128::from(random().max(1)),
         Stride::Version7 => u128::from((random() >> 8).max(1) << 6),
-        Stride::One => 1,
     };
     if last.tail() + step <= Ulid::TAIL_MAX {
         return Next::InOrder(Ulid(last.0 + step));
@@ -104,7 +101,7 @@ mod tests {
 
     #[test]
     fn a_new_millisecond_has_80_fresh_bits() {
-        for stride in [Stride::Random, Stride::One] {
+        for stride in [Stride::Random, Stride::OneAfter(id(T, 5))] {
             assert_eq!(run(id(T, 5), T + 1, stride, &[!0, !0]), InOrder(id(T + 1, FULL)));
             assert_eq!(run(id(T, 5), T + 1, stride, &[0, 0]), InOrder(id(T + 1, 0)));
         }
@@ -114,7 +111,13 @@ mod tests {
     fn the_same_millisecond_steps_up_and_never_by_zero() {
         assert_eq!(run(id(T, 1), T, Stride::Random, &[!0]), InOrder(id(T, 1 << 64)));
         assert_eq!(run(id(T, 5), T, Stride::Random, &[0]), InOrder(id(T, 6)));
-        assert_eq!(run(id(T, 5), T, Stride::One, &[]), InOrder(id(T, 6)));
+    }
+
+    #[test]
+    fn one_is_added_only_to_the_callers_own_id() {
+        let stride = Stride::OneAfter(id(T, 5));
+        assert_eq!(run(id(T, 5), T, stride, &[]), InOrder(id(T, 6)));
+        assert_eq!(run(id(T, 70), T, stride, &[900]), InOrder(id(T, 970)));
     }
 
     #[test]
@@ -154,7 +157,7 @@ mod tests {
     fn a_full_tail_waits_for_the_clock() {
         assert_eq!(run(id(T, FULL - 2), T, Stride::Random, &[2]), InOrder(id(T, FULL)));
         assert_eq!(run(id(T, FULL - 2), T, Stride::Random, &[3]), Wait);
-        assert_eq!(run(id(T, FULL), T, Stride::One, &[]), Wait);
+        assert_eq!(run(id(T, FULL), T, Stride::OneAfter(id(T, FULL)), &[]), Wait);
     }
 
     #[test]
@@ -166,9 +169,9 @@ mod tests {
 
     #[test]
     fn a_full_tail_moves_on_during_a_step_but_never_past_the_tolerance_or_the_last_time() {
-        assert_eq!(run(id(T, FULL), T - 1, Stride::One, &[0, 9]), InOrder(id(T + 1, 9)));
-        assert_eq!(run(id(T, FULL), T - TOLERANCE, Stride::One, &[]), Wait);
-        assert_eq!(run(Ulid(u128::MAX), (1 << 48) - 2, Stride::One, &[]), Wait);
+        assert_eq!(run(id(T, FULL), T - 1, Stride::Random, &[1, 0, 9]), InOrder(id(T + 1, 9)));
+        assert_eq!(run(id(T, FULL), T - TOLERANCE, Stride::Random, &[1]), Wait);
+        assert_eq!(run(Ulid(u128::MAX), (1 << 48) - 2, Stride::Random, &[1]), Wait);
     }
 
     #[test]

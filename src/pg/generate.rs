@@ -25,7 +25,7 @@ fn gen_ulid_v7() -> Result<Ulid, Error> {
 }
 
 fn gen_monotonic_ulid() -> Result<Ulid, Error> {
-    mint::next(Stride::One)
+    mint::next_by_one()
 }
 
 fn gen_ulid_at(created_at: Timestamp) -> Result<Ulid, Error> {

@@ -9,7 +9,7 @@ use rand::{Rng, SeedableRng};
 
 use super::clock;
 use super::report::Report;
-use super::shared::Sequences;
+use super::shared::{Sequence, Sequences};
 use crate::id::generator::{self, Next, Stride};
 use crate::id::{Error, Millis, Moment, Ulid};
 
@@ -17,7 +17,9 @@ use crate::id::{Error, Millis, Moment, Ulid};
 struct Mint {
     sequences: OnceCell<&'static Sequences>,
     /// Our guess at the last ID of each sequence, which spares reading it before replacing it.
-    last_seen: [Cell<Ulid>; Stride::COUNT],
+    last_seen: [Cell<Ulid>; 2],
+    /// What [`next_by_one`] gave last.
+    last_counted: Cell<Ulid>,
     /// The millisecond in which the system seeded it, and the only one in which it is used. So two
     /// servers that are resumed from one memory snapshot part ways when that millisecond ends.
     random: RefCell<Option<(Millis, ChaCha12Rng)>>,
@@ -28,7 +30,8 @@ thread_local! {
     /// and code within it would test the stride on every call.
     static MINT: &'static Mint = Box::leak(Box::new(Mint {
         sequences: OnceCell::new(),
-        last_seen: [const { Cell::new(Ulid(0)) }; Stride::COUNT],
+        last_seen: [const { Cell::new(Ulid(0)) }; 2],
+        last_counted: Cell::new(Ulid(0)),
         random: RefCell::new(None),
     }));
 }
@@ -46,11 +49,24 @@ pub fn next(stride: Stride) -> Result<Ulid, Error> {
     MINT.with(|mint| *mint).next(stride)
 }
 
+/// The next ID of the sequence of ULIDs, which is 1 greater if this process got the last one from here too.
+#[inline(always)]
+pub fn next_by_one() -> Result<Ulid, Error> {
+    let mint = MINT.with(|mint| *mint);
+    let id = mint.next(Stride::OneAfter(mint.last_counted.get()))?;
+    mint.last_counted.set(id);
+    Ok(id)
+}
+
 impl Mint {
     #[inline(always)]
     fn next(&self, stride: Stride) -> Result<Ulid, Error> {
         let sequences = self.sequences.get_or_init(Sequences::attach);
-        let mut last = self.last_seen[stride as usize].get();
+        let sequence = match stride {
+            Stride::Random | Stride::OneAfter(_) => Sequence::Ulids,
+            Stride::Version7 => Sequence::Version7,
+        };
+        let mut last = self.last_seen[sequence as usize].get();
         let mut now = clock::now()?;
         loop {
             let next = generator::next(last, now, stride, || self.random(now.time));
@@ -59,9 +75,9 @@ impl Mint {
                 now = clock::now()?;
                 continue;
             };
-            match sequences.replace(stride, last, id) {
+            match sequences.replace(sequence, last, id) {
                 Ok(()) => {
-                    self.last_seen[stride as usize].set(id);
+                    self.last_seen[sequence as usize].set(id);
                     if let Next::Restarted(_) = next {
                         warn_of_step_back(last.time(), now.time);
                     }
