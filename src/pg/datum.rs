@@ -1,6 +1,7 @@
 //! SQL values as Rust values and back, under the contract in `call.rs`.
 
 use std::ffi::{c_int, c_void};
+use std::marker::PhantomData;
 use std::ops::Bound;
 
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
@@ -31,6 +32,27 @@ impl LongText<'_> {
     #[inline]
     pub fn unpadded(self) -> Self {
         Self(&self.0[..self.0.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)])
+    }
+}
+
+/// Text of any length, which stays compressed or on disk until it is loaded.
+pub struct StoredText<'call>(Datum, PhantomData<&'call Call>);
+
+impl<'call> StoredText<'call> {
+    /// In bytes.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        // SAFETY: it is an argument of the call, and the server function takes a varlena in any form.
+        unsafe {
+            let of_toasted = || pg_sys::toast_raw_datum_size(self.0) - pg_sys::VARHDRSZ;
+            plain(self.0).map_or_else(of_toasted, <[u8]>::len)
+        }
+    }
+
+    #[inline(always)]
+    pub fn load(&self) -> &'call [u8] {
+        // SAFETY: it is an argument of the call.
+        unsafe { whole(self.0) }
     }
 }
 
@@ -82,6 +104,7 @@ argument!(Timestamp, "timestamptz", |datum| Timestamp(datum.value() as i64));
 argument!(Ulid, "uuid", |datum| ulid(datum));
 argument!(Text<'call>, "text", |datum| text(datum).encoded_in(server_encoding));
 argument!(LongText<'call>, "text", |datum| LongText(whole(datum)));
+argument!(StoredText<'call>, "text", |datum| StoredText(datum, PhantomData));
 argument!(Period, "tstzrange", |datum| period(whole(datum)));
 argument!(LocalTime, "timestamp", |datum| LocalTime(datum.value() as i64));
 argument!(Date, "date", |datum| Date(datum.value() as i32));
@@ -163,15 +186,14 @@ pub unsafe fn whole<'a>(datum: Datum) -> &'a [u8] {
 pub unsafe fn text<'a>(datum: Datum) -> Text<'a> {
     #[cold]
     #[inline(never)]
-    unsafe fn toasted<'a>(datum: Datum) -> Text<'a> {
-        // SAFETY: the server function takes a varlena in any form.
-        unsafe {
-            let size = pg_sys::toast_raw_datum_size(datum) - pg_sys::VARHDRSZ;
-            if size > Text::LIMIT { Text::oversized(size) } else { Text::new(whole(datum)) }
+    fn toasted(text: StoredText<'_>) -> Text<'_> {
+        match text.size() {
+            ..=Text::LIMIT => Text::new(text.load()),
+            size => Text::oversized(size),
         }
     }
     // SAFETY: the caller's promise is the same.
-    unsafe { plain(datum).map_or_else(|| toasted(datum), Text::new) }
+    unsafe { plain(datum).map_or_else(|| toasted(StoredText(datum, PhantomData)), Text::new) }
 }
 
 fn server_encoding() -> Encoding {

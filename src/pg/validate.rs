@@ -4,7 +4,7 @@ use pgrx::JsonB;
 use serde::Serialize;
 
 use super::call::export;
-use super::datum::LongText;
+use super::datum::StoredText;
 use crate::id::{BetUid, Error, Problem, ServiceUid, Text, Ulid};
 
 export!(is_bet_uid, is_service_uid, is_ulid, is_ulid_key, bet_uid_normalize, bet_uid_inspect);
@@ -21,8 +21,8 @@ fn is_ulid(id: Text) -> bool {
     Ulid::is_valid(id)
 }
 
-fn is_ulid_key(LongText(id): LongText, LongText(prefix): LongText, lowercase: bool) -> bool {
-    Ulid::from_key(id, prefix, lowercase).is_some()
+fn is_ulid_key(id: StoredText, prefix: StoredText, lowercase: bool) -> bool {
+    id.size() == prefix.size() + 26 && Ulid::from_key(id.load(), prefix.load(), lowercase).is_some()
 }
 
 /// One function for each constraint of a domain: with the problem known at compile time, the

@@ -159,6 +159,10 @@ fn a_huge_argument_is_refused_unread() {
             &format!("SELECT is_bet_uid({column}), bet_uid_inspect({column}) ->> 'problem' FROM t"),
             "f | length",
         );
+        db.expect(
+            &format!("SELECT is_ulid_key({column}), is_ulid_key('{BET}', {column}) FROM t"),
+            "f | f",
+        );
     }
     assert!(peak_kilobytes(db) - before < 10_000 || !is_native());
 }
