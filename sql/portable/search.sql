@@ -76,10 +76,16 @@ CREATE OR REPLACE FUNCTION ulid_within(id uuid, period tstzrange) RETURNS boolea
     RETURN id >= _bet_uid_first(period) AND id <= _bet_uid_last(period);
 
 -- A RETURN body would fix the collation, where a string takes the column's. So these name their
--- schema. The CASE is a constant of that collation, so it is checked once for each plan.
+-- schema. The first CASE is a constant of that collation, so it is checked once for each plan.
+--
+-- As in a STRICT function, a malformed service is an error only beside an ID and a period. The bounds do
+-- not see the ID, so they then span all services, and the second condition raises the error.
 DO $$
 DECLARE
     home CONSTANT pg_catalog.text := pg_catalog.quote_ident(pg_catalog.current_schema()::pg_catalog.text);
+    is_service CONSTANT pg_catalog.text := pg_catalog.concat(home, '._bet_uid_is_service(service_uid)');
+    make_or CONSTANT pg_catalog.text := pg_catalog.concat(
+        home, '._bet_uid_make(CASE WHEN ', is_service, ' THEN service_uid WHEN service_uid IS NOT NULL THEN ');
     type pg_catalog.text;
 BEGIN
     FOREACH type IN ARRAY '{text,bpchar}'::pg_catalog.text[] LOOP
@@ -87,8 +93,9 @@ BEGIN
             'CREATE OR REPLACE FUNCTION bet_uid_within(id ', type, ', service_uid text, period tstzrange) RETURNS boolean
                  IMMUTABLE PARALLEL SAFE LANGUAGE sql AS ', pg_catalog.quote_literal(pg_catalog.concat('
     SELECT ', home, '._bet_uid_ordered(CASE WHEN false THEN service_uid ELSE '''' END)
-       AND id OPERATOR(pg_catalog.>=) ', home, '._bet_uid_make(service_uid, ', home, '._bet_uid_first(period))::pg_catalog.', type, '
-       AND id OPERATOR(pg_catalog.<=) ', home, '._bet_uid_make(service_uid, ', home, '._bet_uid_last(period))::pg_catalog.', type)));
+       AND (', is_service, ' OR ', home, '._bet_uid_make(service_uid, CASE WHEN id IS NOT NULL THEN ', home, '._bet_uid_first(period) END) IS NULL)
+       AND id OPERATOR(pg_catalog.>=) ', make_or, '''0000000000000000'' END, ', home, '._bet_uid_first(period))::pg_catalog.', type, '
+       AND id OPERATOR(pg_catalog.<=) ', make_or, '''zzzzzzzzzzzzzzzz'' END, ', home, '._bet_uid_last(period))::pg_catalog.', type)));
     END LOOP;
 END
 $$;

@@ -77,3 +77,20 @@ fn within_uses_the_key_and_prunes_partitions() {
         }
     }
 }
+
+#[test]
+fn a_malformed_service_is_an_error_only_beside_an_id_and_a_period() {
+    let cluster = Cluster::with("enable_seqscan = off");
+    let db = &mut cluster.connect();
+    for column in ["text", "char(43)"] {
+        db.run(&format!(
+            "DROP TABLE IF EXISTS t; CREATE TABLE t (id {column} UNIQUE); INSERT INTO t VALUES (NULL)"
+        ));
+        db.expect(&format!("SELECT bet_uid_within(NULL::{column}, 'x', '(,)')"), "NULL");
+        db.expect("SELECT bet_uid_within(id, 'x', '(,)') FROM t", "NULL");
+        db.run(&format!("UPDATE t SET id = '{BET}'"));
+        db.expect("SELECT bet_uid_within(id, 'x', NULL) FROM t", "NULL");
+        db.fails("SELECT bet_uid_within(id, 'x', '(,)') FROM t", "22P02");
+        db.fails("SELECT FROM t WHERE bet_uid_within(id, 'x', '(,)')", "22P02");
+    }
+}
