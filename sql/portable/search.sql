@@ -40,30 +40,32 @@ CREATE OR REPLACE FUNCTION _bet_uid_first(period tstzrange) RETURNS uuid IMMUTAB
 CREATE OR REPLACE FUNCTION _bet_uid_last(period tstzrange) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
     RETURN (SELECT last FROM _bet_uid_ends(period));
 
--- Compares pairs of digits in the argument's collation, which its variables take on.
+-- Compares and sorts pairs of digits in the argument's collation, which its variables take on. In some ICU
+-- collations, a sort disagrees with `<`.
 CREATE OR REPLACE FUNCTION _bet_uid_ordered(sample text) RETURNS boolean
     IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     digits CONSTANT text[] := string_to_array('0123456789abcdefghjkmnpqrstvwxyz', NULL);
     name text := pg_collation_for(sample);
-    earlier text := '';
+    earlier text;
     later text;
 BEGIN
-    FOR n IN 0..CASE WHEN name IN ('"C"', '"POSIX"') THEN 0 ELSE 1023 END LOOP
-        later := digits[n / 32 + 1] || digits[mod(n, 32) + 1];
-        IF earlier >= later THEN
-            IF name = '"default"' THEN
-                SELECT quote_ident(coalesce(it ->> 'datlocale', it ->> 'daticulocale', it ->> 'datcollate')) INTO name
-                FROM pg_database d, to_jsonb(d) it WHERE datname = current_database() COLLATE "C";
-            END IF;
-            RAISE collation_mismatch USING
-                MESSAGE = concat('collation ', name, ' does not sort bet UIDs in time order'),
-                DETAIL = concat('It does not put "', earlier, '" before "', later, '".'),
-                HINT = 'Declare bet UID columns with COLLATE "C".';
-        END IF;
-        earlier := later;
-    END LOOP;
-    RETURN true;
+    IF name IN ('"C"', '"POSIX"') THEN
+        RETURN true;
+    END IF;
+    SELECT least(previous COLLATE "C", pair), greatest(previous COLLATE "C", pair) INTO earlier, later
+    FROM (SELECT high || low, lag(high || low) OVER (ORDER BY high || low) FROM unnest(digits) high, unnest(digits) low) sorted (pair, previous)
+    WHERE previous >= pair OR previous COLLATE "C" > pair LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN true;
+    ELSIF name = '"default"' THEN
+        SELECT quote_ident(coalesce(it ->> 'datlocale', it ->> 'daticulocale', it ->> 'datcollate')) INTO name
+        FROM pg_database d, to_jsonb(d) it WHERE datname = current_database() COLLATE "C";
+    END IF;
+    RAISE collation_mismatch USING
+        MESSAGE = concat('collation ', name, ' does not sort bet UIDs in time order'),
+        DETAIL = concat('It does not put "', earlier, '" before "', later, '".'),
+        HINT = 'Declare bet UID columns with COLLATE "C".';
 END
 $$;
 COMMENT ON FUNCTION _bet_uid_ordered(text) IS 'internal: true, or an error in a collation that breaks time order';

@@ -5,8 +5,10 @@ use std::cmp::Ordering;
 use std::ffi::CStr;
 
 use pgrx::PgSqlErrorCode;
+use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, Oid, SysCacheIdentifier};
 
+use super::datum::Outcome;
 use super::report::Report;
 use crate::id::{Encoding, PAIRS, UPPERCASE_PAIRS, quote};
 
@@ -39,7 +41,7 @@ impl Collation {
         if let Order::Broken([earlier, later]) = self.order(true) {
             let locale = ["datlocale", "daticulocale", "datcollate"];
             let name = match self.0 {
-                pg_sys::DEFAULT_COLLATION_OID => locale.into_iter().find_map(|it| self.setting(it)),
+                pg_sys::DEFAULT_COLLATION_OID => locale.into_iter().find_map(|column| self.setting(column)),
                 _ => self.setting("collname"),
             };
             let [name, earlier, later] = [&name.unwrap_or_default()[..], &earlier, &later]
@@ -55,24 +57,52 @@ impl Collation {
     /// Compares pairs of digits, because single ones miss Danish `aa`, Czech `ch` and numeric order.
     fn order(self, lowercase: bool) -> Order {
         thread_local! {
-            static KNOWN: RefCell<Vec<(Collation, bool, Order)>> = const { RefCell::new(Vec::new()) };
+            static KNOWN: RefCell<Vec<((Collation, bool), Order)>> = const { RefCell::new(Vec::new()) };
         }
-        let find = |known: &Vec<(_, _, _)>| {
-            known.iter().find(|it| (it.0, it.1) == (self, lowercase)).copied()
-        };
-        if let Some((.., order)) = KNOWN.with_borrow(find) {
+        let key = (self, lowercase);
+        let known = KNOWN.with_borrow(|known| known.iter().find(|entry| entry.0 == key).copied());
+        if let Some((_, order)) = known {
             return order;
         }
         let pairs = if lowercase { &PAIRS } else { &UPPERCASE_PAIRS };
-        let has_rules =
-            || ["collicurules", "daticurules"].into_iter().any(|it| self.setting(it).is_some());
-        let order = match pairs.array_windows().find(|[a, b]| self.compare(a, b).is_ge()) {
-            Some(&pairs) => Order::Broken(pairs),
+        let is_broken = |[a, b]: &&[[u8; 2]; 2]| self.compare(a, b).is_ge();
+        let broken = pairs.array_windows().find(is_broken).copied();
+        let has_rules = || {
+            ["collicurules", "daticurules"].into_iter().any(|column| self.setting(column).is_some())
+        };
+        let order = match broken.or_else(|| self.first_missorted(pairs)) {
+            Some(pairs) => Order::Broken(pairs),
             None if self.is_deterministic() && !has_rules() => Order::Bytes,
             None => Order::Unproven,
         };
-        KNOWN.with_borrow_mut(|known| known.push((self, lowercase, order)));
+        KNOWN.with_borrow_mut(|known| known.push((key, order)));
         order
+    }
+
+    /// The first neighbours that a sort would swap. A sort, and so the build of an index, goes by the
+    /// abbreviated keys of `SortSupport`, and in some ICU collations those disagree with `<`.
+    fn first_missorted(self, pairs: &[[u8; 2]]) -> Option<[[u8; 2]; 2]> {
+        let mut sort = pg_sys::SortSupportData {
+            // SAFETY: there is a current memory context during a call.
+            ssup_cxt: unsafe { pg_sys::CurrentMemoryContext },
+            ssup_collation: self.0,
+            abbreviate: true,
+            ..Default::default()
+        };
+        let sort = &raw mut sort;
+        // SAFETY: these are the calls of `tuplesort`, on values of the operator's type.
+        unsafe {
+            pg_sys::PrepareSortSupportFromOrderingOp(pg_sys::TextLessOperator.into(), sort);
+            let (abbreviate, compare) = (*sort).abbrev_converter.zip((*sort).comparator)?;
+            let key = |pair: [u8; 2]| {
+                let text = pair.write().expect("it is not NULL");
+                pg_guard_ffi_boundary(|| abbreviate(text, sort))
+            };
+            pairs.array_windows().copied().find(|&[a, b]| {
+                let (a, b) = (key(a), key(b));
+                pg_guard_ffi_boundary(|| compare(a, b, sort)) > 0
+            })
+        }
     }
 
     /// Both must be valid in the server's encoding.
@@ -98,7 +128,7 @@ impl Collation {
                 ),
                 oid => (SysCacheIdentifier::COLLOID, pg_sys::CollationRelationId, oid),
             };
-            let number = Some(pg_sys::get_attnum(catalog, column.as_ptr())).filter(|&it| it > 0)?;
+            let number = Some(pg_sys::get_attnum(catalog, column.as_ptr())).filter(|&number| number > 0)?;
             let (mut output, mut varlena, mut null) = (Oid::INVALID, false, false);
             pg_sys::getTypeOutputInfo(
                 pg_sys::get_atttype(catalog, number),

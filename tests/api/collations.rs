@@ -23,13 +23,17 @@ fn a_search_gives_the_right_rows_or_names_the_collation() {
     if !has_icu(db) {
         return;
     }
-    db.run("CREATE COLLATION \"numeric-x-icu\" (provider = icu, locale = '@colNumeric=yes')");
+    // In the second, `<` puts digits first and a sort puts letters first.
+    db.run(
+        "CREATE COLLATION \"numeric-x-icu\" (provider = icu, locale = '@colNumeric=yes');
+         CREATE COLLATION \"reordered-x-icu\" (provider = icu, locale = 'und-u-kr-latn-digit')",
+    );
     for column in ["bet_uid", "char(43)"] {
         for language in ["en", "de", "fr", "ja"] {
             fill(db, &format!("{column} COLLATE \"{language}-x-icu\""));
             db.expect(&search(), "400");
         }
-        for language in ["da", "nb", "cs", "hu", "et", "lt", "numeric"] {
+        for language in ["da", "nb", "cs", "hu", "et", "lt", "numeric", "reordered"] {
             fill(db, &format!("{column} COLLATE \"{language}-x-icu\""));
             let error = db.fails(&search(), "42P21");
             assert!(error.message().contains(&format!("\"{language}-x-icu\"")), "{error}");
