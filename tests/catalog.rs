@@ -115,7 +115,7 @@ fn the_functions_that_never_raise_are_leakproof() {
             "SELECT string_agg(oid::regprocedure::text, ' ' ORDER BY proname) FROM pg_proc JOIN {MEMBERS} m ON objid = oid
              WHERE proleakproof AND proname !~ '^_bet_uid_(.*_ok|after.*|before.*|first|last|instant|midnight|key|quiet_.*)$'"
         ),
-        "bet_uid_inspect(text) is_bet_uid(text) is_service_uid(text) is_ulid(text) is_ulid_key(text,text,boolean) \
+        "bet_uid_inspect(text) bet_uid_time_or_null(text) is_bet_uid(text) is_service_uid(text) is_ulid(text) is_ulid_key(text,text,boolean) \
          ulid_max(timestamp with time zone) ulid_min(timestamp with time zone) ulid_time(uuid) \
          ulid_to_text(uuid) ulid_v7_time(uuid) ulid_within(uuid,tstzrange)",
     );

@@ -2,6 +2,10 @@ CREATE FUNCTION bet_uid_time(id text) RETURNS timestamptz
     IMMUTABLE STRICT PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION bet_uid_time(text) IS 'creation time of a bet UID';
 
+CREATE FUNCTION bet_uid_time_or_null(id text) RETURNS timestamptz
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION bet_uid_time_or_null(text) IS 'creation time of a valid bet UID, or NULL for any other text';
+
 CREATE FUNCTION bet_uid_service(id text) RETURNS text
     IMMUTABLE STRICT PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION bet_uid_service(text) IS 'service UID of a bet UID';

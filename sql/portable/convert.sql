@@ -70,6 +70,9 @@ CREATE OR REPLACE FUNCTION bet_uid_ulid(id text) RETURNS uuid IMMUTABLE PARALLEL
 CREATE OR REPLACE FUNCTION bet_uid_time(id text) RETURNS timestamptz IMMUTABLE PARALLEL SAFE
     RETURN _bet_uid_time(substr(_bet_uid_stored(id), 18));
 
+CREATE OR REPLACE FUNCTION bet_uid_time_or_null(id text) RETURNS timestamptz IMMUTABLE STRICT PARALLEL SAFE
+    RETURN CASE WHEN _bet_uid_is_bet(id) THEN _bet_uid_time(substr(id, 18)) END;
+
 -- A STRICT function with a CASE is never inlined either.
 CREATE OR REPLACE FUNCTION _bet_uid_make(service_uid text, ulid uuid) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
     RETURN CASE WHEN _bet_uid_is_service(service_uid) THEN service_uid || '-'::text || lower(_bet_uid_encode(ulid) COLLATE "C")

@@ -7,12 +7,16 @@ use crate::id::foreign::{
 };
 use crate::id::{BetUid, Error, Millis, ServiceUid, Text, Ulid};
 
-export!(bet_uid_time, bet_uid_service, bet_uid_ulid, make_bet_uid);
+export!(bet_uid_time, bet_uid_time_or_null, bet_uid_service, bet_uid_ulid, make_bet_uid);
 export!(ulid_time, ulid_time_of_text, ulid_v7_time, ulid_to_text, ulid_from_text, _bet_uid_digits);
 export!(ulid_from_uuid, ulid_from_ksuid, ulid_from_snowflake);
 
 fn bet_uid_time(id: Text) -> Result<Millis, Error> {
     Ok(BetUid::parse_lenient(id)?.time())
+}
+
+fn bet_uid_time_or_null(id: Text) -> Option<Millis> {
+    BetUid::exact(id).map(BetUid::time)
 }
 
 fn bet_uid_service(id: Text) -> Result<[u8; 16], Error> {

@@ -160,8 +160,8 @@ fn a_huge_argument_is_refused_unread() {
             "f | length",
         );
         db.expect(
-            &format!("SELECT is_ulid_key({column}), is_ulid_key('{BET}', {column}) FROM t"),
-            "f | f",
+            &format!("SELECT is_ulid_key({column}), is_ulid_key('{BET}', {column}), bet_uid_time_or_null({column}) FROM t"),
+            "f | f | NULL",
         );
     }
     assert!(peak_kilobytes(db) - before < 10_000 || !is_native());

@@ -166,6 +166,7 @@ fn call(dice: &mut Dice, latin: bool) -> String {
         "is_ulid",
         "bet_uid_normalize",
         "bet_uid_time",
+        "bet_uid_time_or_null",
         "bet_uid_service",
         "bet_uid_ulid",
         "ulid_time",
@@ -251,8 +252,8 @@ fn random_input_gets_the_same_results_and_sqlstates() {
                 db.try_run(&sql.replace('@', schema)).map_err(error)
             });
             assert_eq!(native, portable, "{encoding} {locale}: {sql:?}");
-            // That release lacks two functions, and its `ulid_time` refuses a prefix.
-            let is_new = ["@.is_ulid_key(", "@.ulid_v7_time(", "@.ulid_time("]
+            // That release lacks three functions, and its `ulid_time` refuses a prefix.
+            let is_new = ["@.is_ulid_key(", "_or_null(", "@.ulid_v7_time(", "@.ulid_time("]
                 .iter()
                 .any(|it| sql.contains(it));
             assert!(
