@@ -41,7 +41,9 @@ impl Collation {
         if let Order::Broken([earlier, later]) = self.order(true) {
             let locale = ["datlocale", "daticulocale", "datcollate"];
             let name = match self.0 {
-                pg_sys::DEFAULT_COLLATION_OID => locale.into_iter().find_map(|column| self.setting(column)),
+                pg_sys::DEFAULT_COLLATION_OID => {
+                    locale.into_iter().find_map(|column| self.setting(column))
+                }
                 _ => self.setting("collname"),
             };
             let [name, earlier, later] = [&name.unwrap_or_default()[..], &earlier, &later]
@@ -128,7 +130,8 @@ impl Collation {
                 ),
                 oid => (SysCacheIdentifier::COLLOID, pg_sys::CollationRelationId, oid),
             };
-            let number = Some(pg_sys::get_attnum(catalog, column.as_ptr())).filter(|&number| number > 0)?;
+            let number =
+                Some(pg_sys::get_attnum(catalog, column.as_ptr())).filter(|&number| number > 0)?;
             let (mut output, mut varlena, mut null) = (Oid::INVALID, false, false);
             pg_sys::getTypeOutputInfo(
                 pg_sys::get_atttype(catalog, number),

@@ -6,7 +6,7 @@
 
 use bet_uid_id::Millis;
 
-use super::Set;
+use super::{Set, checked_share};
 
 /// How many services we take a bucket to hold where every bound has another service.
 const CROWD: f64 = 10.0;
@@ -60,7 +60,7 @@ impl Histogram {
             services: services.collect(),
             bounds: bounds.len() as f64,
             quartiles: std::array::from_fn(|quarter| times[last * quarter / 4]),
-            age,
+            age: Age { growth: if age.growth > 0.0 { age.growth } else { 0.0 }, ..age },
         })
     }
 
@@ -124,7 +124,7 @@ impl Histogram {
         let until = if from < now && end < now { to.min(now) } else { to };
         let earlier = beyond(to.min(start) - from, EARLIER, 0.0, start);
         let later = beyond(until - from.max(end), LATER, self.age.growth, end - span / 10.0);
-        (earlier + self.between(from, to) + later).min(1.0)
+        checked_share(earlier + self.between(from, to) + later)
     }
 
     fn between(&self, from: f64, to: f64) -> f64 {

@@ -18,18 +18,20 @@ mod ranges;
 mod scan;
 mod set;
 mod spelling;
+mod statistics;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 use serde::{Deserialize, Serialize};
 
-pub use estimate::{Estimate, Sample, Statistics};
+pub use estimate::Estimate;
 pub use histogram::Age;
 pub use order::{Order, Sequence, SortKey};
 pub use scan::{Demand, Scan};
 pub use set::Set;
 pub use spelling::Spelling;
+pub use statistics::{Frequencies, Sample, Statistics, checked_count, checked_share};
 pub use walk::{Index, Row};
 
 /// Tests that must all hold. `V` stands for a value: an expression while planning, and a [`Value`]

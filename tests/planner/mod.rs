@@ -6,6 +6,7 @@ mod plans;
 mod queries;
 mod rights;
 mod scan;
+mod statistics;
 mod trust;
 mod work;
 mod world;

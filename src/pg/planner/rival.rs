@@ -70,7 +70,9 @@ impl Rival {
         let clauses = indexes.iter().filter(|_| part < 1.0).flat_map(|it| it.clauses(others));
         let unknown = clauses
             .filter(|it| it.value().is_some_and(|it| !table.query().guess(it).is_constant()));
-        let skew = unknown.map(|it| sys::skew(table, it.column().expr())).reduce(f64::max);
+        let skew = unknown
+            .map(|it| 1.0 / sys::rarest_over_average(table, it.column().expr()))
+            .reduce(f64::max);
         Self { part, is_guess: skew.is_some(), skew: skew.unwrap_or(1.0).clamp(1.0, MOST_SKEW) }
     }
 

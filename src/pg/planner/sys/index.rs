@@ -9,6 +9,7 @@ use super::{Comparison, Expr, Operation, Restriction, Shape, Table};
 use crate::pg::collation::Collation;
 use crate::pg::compat;
 use crate::pg::list::items;
+use crate::search::checked_share;
 
 #[derive(Clone, Copy)]
 pub struct Index<'p> {
@@ -214,7 +215,7 @@ impl<'p> IndexColumn<'p> {
             // SAFETY: it is new. The planner uses this cache for a restriction of one table, and for one
             // scan a value from another table is a parameter.
             unsafe {
-                (*comparison.0).norm_selec = selectivity.clamp(0.0, 1.0);
+                (*comparison.0).norm_selec = checked_share(selectivity);
                 compat::confine_to(&mut *comparison.0, &*table.rel);
             }
             comparisons.push(comparison);

@@ -28,5 +28,5 @@ pub use outer::Outer;
 pub use partitions::Partitioned;
 pub use path::{Bitmap, Path};
 pub use query::{Call, Query};
-pub use statistics::{has_statistics, skew, statistics};
+pub use statistics::{has_statistics, rarest_over_average, statistics};
 pub use table::{Restriction, Table};

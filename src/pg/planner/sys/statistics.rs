@@ -10,7 +10,7 @@ use pgrx::pg_sys::{
 use super::{Expr, Table};
 use crate::id::{Millis, Timestamp};
 use crate::pg::values;
-use crate::search::{Age, Sample, Spelling, Statistics};
+use crate::search::{Age, Frequencies, Sample, Spelling, Statistics};
 
 /// Runs `read` on the row of statistics for an expression, if there is one.
 fn examine<'p, T>(table: Table<'p>, of: Expr<'p>, read: impl FnOnce(HeapTuple) -> T) -> Option<T> {
@@ -49,31 +49,26 @@ unsafe fn slot(row: HeapTuple, kind: u32, flags: u32) -> (Vec<Vec<u8>>, Vec<f64>
     }
 }
 
-/// How many times more rows an average value of the column has than its rarest one.
-pub fn skew<'p>(table: Table<'p>, column: Expr<'p>) -> f64 {
+/// The rows of the column's rarest value, as a share of those of an average one.
+pub fn rarest_over_average<'p>(table: Table<'p>, column: Expr<'p>) -> f64 {
     let read = |row| {
-        // SAFETY: the row is live, and the common values have a number each, the greatest first.
+        // SAFETY: the row is live, and that kind of slot has numbers.
         let (fixed, (_, common)) = unsafe {
             (
                 &*GETSTRUCT(row).cast::<FormData_pg_statistic>(),
                 slot(row, STATISTIC_KIND_MCV, NUMBERS),
             )
         };
-        // A negative count is a part of the rows.
-        let (count, not_null) = (f64::from(fixed.stadistinct), 1.0 - f64::from(fixed.stanullfrac));
-        let count = count.max(-count * table.tuples()).max(1.0);
-        let (others, rest) = (count - common.len() as f64, not_null - common.iter().sum::<f64>());
-        let rarest = common.last().filter(|_| others < 1.0).map_or(rest / others, |&it| it);
-        not_null / count / rarest.max(f64::MIN_POSITIVE)
+        Frequencies { common, nulls: fixed.stanullfrac.into(), distinct: fixed.stadistinct.into() }
     };
-    examine(table, column, read).unwrap_or(1.0)
+    examine(table, column, read).map_or(1.0, |found| found.rarest_over_average(table.tuples()))
 }
 
 pub fn statistics<'p>(
     table: Table<'p>,
     key: Expr<'p>,
     spelling: &Spelling,
-    wants_version_7: bool,
+    skips_timeless: bool,
 ) -> Statistics {
     assert!(table.is_plain());
     let read = |row| {
@@ -95,9 +90,6 @@ pub fn statistics<'p>(
         pg_sys::RelationClose(relation);
         (pages, Timestamp(pg_sys::GetCurrentStatementStartTimestamp()))
     };
-    let age = Age {
-        now: Millis::clamped(now.unix_ms()),
-        growth: (table.pages() / pages_then - 1.0).max(0.0),
-    };
-    Statistics::new(spelling, wants_version_7, &sample, age)
+    let age = Age { now: Millis::clamped(now.unix_ms()), growth: table.pages() / pages_then - 1.0 };
+    Statistics::new(spelling, skips_timeless, &sample, age)
 }

@@ -9,6 +9,7 @@ use super::{Expr, Query, Shape, Sorting};
 use crate::pg::collation::Collation;
 use crate::pg::compat;
 use crate::pg::list::{items, list};
+use crate::search::{checked_count, checked_share};
 
 /// A part of WHERE, ON or a policy, as PostgreSQL tracks it.
 #[derive(Clone, Copy, PartialEq)]
@@ -174,12 +175,12 @@ impl<'p> Table<'p> {
     }
 
     pub fn tuples(self) -> f64 {
-        self.get(|rel| rel.tuples)
+        self.get(|rel| checked_count(rel.tuples))
     }
 
     /// How many of the tuples pass the filters.
     pub fn rows(self) -> f64 {
-        self.get(|rel| rel.rows)
+        self.get(|rel| checked_count(rel.rows))
     }
 
     /// PostgreSQL's own estimate.
@@ -187,9 +188,9 @@ impl<'p> Table<'p> {
         let (root, all, number) =
             (self.query.root, Restriction::list(restrictions), self.number() as i32);
         // SAFETY: as the planner estimates the rows of a parameterized scan.
-        unsafe {
+        checked_share(unsafe {
             pg_sys::clauselist_selectivity(root, all, number, JoinType::JOIN_INNER, null_mut())
-        }
+        })
     }
 
     /// The keys that the query wants its rows sorted by.
