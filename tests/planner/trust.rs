@@ -135,24 +135,110 @@ fn a_cursor_from_before_validation_keeps_its_bad_rows() {
     }
 }
 
+/// A standby keeps no command numbers, so it cannot tell in what order one transaction did these things.
 #[test]
-fn a_table_or_domain_that_was_created_with_its_check_uses_the_key_at_once() {
+fn a_snapshot_on_a_standby_keeps_its_bad_rows() {
+    let primary =
+        Cluster::with("hot_standby_feedback = on\nautovacuum = off\nenable_seqscan = off");
+    let db = &mut primary.connect();
+    fill(db, "text COLLATE \"C\" PRIMARY KEY CHECK (is_ulid_key(id) OR true)", "");
+    db.run("UPDATE t SET id = lower(id) WHERE n % 2 = 0");
+    let standby = Cluster::replica_of(&primary);
+    let (old, new) = (&mut standby.connect(), &mut standby.connect());
+    old.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
+    db.run(
+        "BEGIN; CREATE DOMAIN key AS text COLLATE \"C\"; ALTER TABLE t ALTER id TYPE key; UPDATE t SET id = upper(id);
+         ALTER DOMAIN key ADD CHECK (is_ulid_key(VALUE)); COMMIT",
+    );
+    new.wait_for("SELECT to_regtype('key') IS NOT NULL");
+    let query = "SELECT count(*) FROM t WHERE ulid_time(id) BETWEEN (SELECT since + '1 s' FROM w) AND now()";
+    old.expect(query, "60");
+    new.expect(query, "60");
+}
+
+#[test]
+fn our_domain_and_a_table_that_was_created_with_its_check_wait_for_no_older_transaction() {
     let cluster = Cluster::bare("max_parallel_workers_per_gather = 0");
     let (db, writer) = (&mut cluster.connect(), &mut cluster.connect());
     writer.run("BEGIN; SELECT pg_current_xact_id()");
-    let create = "CREATE EXTENSION IF NOT EXISTS bet_uid; DROP DOMAIN IF EXISTS key CASCADE;
-                  CREATE DOMAIN key AS text NOT NULL DEFAULT '' CHECK (VALUE <> '') CHECK (is_bet_uid(VALUE))";
-    for column in ["bet_uid", "key", "text DEFAULT '' CHECK (is_bet_uid(id))"] {
-        db.run(&format!("BEGIN; {create}"));
-        fill(db, column, "; CREATE INDEX ON t (id)");
-        for end in ["", "COMMIT"] {
-            db.run(end);
-            db.expect_plan(
-                &format!("SELECT * FROM t WHERE bet_uid_time(id) > {HOUR_AGO}"),
-                "BetUidScan",
-            );
-        }
+    let query = format!("SELECT * FROM t WHERE bet_uid_time(id) > {HOUR_AGO}");
+
+    db.run("BEGIN; CREATE EXTENSION bet_uid");
+    fill(db, "bet_uid PRIMARY KEY", "");
+    db.expect_plan(&query, "BetUidScan");
+    db.run("COMMIT");
+    db.expect_plan(&query, "BetUidScan");
+
+    fill(db, "text PRIMARY KEY CHECK (is_bet_uid(id))", "");
+    db.expect_plan(&query, "BetUidScan");
+}
+
+/// Two partitions of text keys, of which `t_new` has the last day.
+fn partitioned(db: &mut Db) {
+    let cut = "ulid_to_text(ulid_min(now() - interval '1 day'))";
+    let end = "ulid_to_text(ulid_min(now() + interval '1 day'))";
+    fill(
+        db,
+        "text COLLATE \"C\" PRIMARY KEY CHECK (is_ulid_key(id))",
+        &format!(
+            "PARTITION BY RANGE (id); CREATE TABLE t_old PARTITION OF t FOR VALUES FROM (MINVALUE) TO ({cut});
+             CREATE TABLE t_new PARTITION OF t FOR VALUES FROM ({cut}) TO ({end})"
+        ),
+    );
+}
+
+const ATTACH: &str = "ALTER TABLE t ATTACH PARTITION late FOR VALUES FROM ('7') TO (MAXVALUE)";
+
+#[test]
+fn a_new_partition_does_not_cost_the_others_their_key() {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
+    let (db, writer) = (&mut cluster.connect(), &mut cluster.connect());
+    partitioned(db);
+    writer.run("BEGIN; SELECT pg_current_xact_id()");
+    let query = format!("SELECT * FROM t WHERE ulid_time(id) > {HOUR_AGO}");
+    db.run("CREATE TABLE next PARTITION OF t FOR VALUES FROM ('6') TO ('7')");
+    db.expect_plan(&query, "Subplans Removed: 1");
+    db.run("CREATE TABLE late (LIKE t INCLUDING ALL)");
+    db.run(ATTACH);
+    uses_the_key(db, &query);
+}
+
+#[test]
+fn a_plan_outlasts_writes_while_a_dump_runs_and_a_partition_has_been_attached() {
+    let cluster = Cluster::with("plan_cache_mode = force_generic_plan\nautovacuum = off");
+    let (db, dump, other) =
+        (&mut cluster.connect(), &mut cluster.connect(), &mut cluster.connect());
+    partitioned(db);
+    db.run(
+        "CREATE TABLE late (LIKE t INCLUDING ALL);
+         CREATE FUNCTION planned() RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RAISE WARNING ''planned''; RETURN true; END'",
+    );
+    dump.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
+    other.run(ATTACH);
+    db.run(&format!(
+        "PREPARE q AS SELECT count(*) FROM t WHERE ulid_time(id) > {HOUR_AGO} AND planned()"
+    ));
+    for _ in 0..3 {
+        db.expect_plan("EXECUTE q", "Subplans Removed: 1");
+        other.run("UPDATE w SET service = service");
     }
+    assert_eq!(db.warnings().len(), 1);
+}
+
+#[test]
+fn planning_reads_no_constraint_after_another_sessions_unrelated_change() {
+    let cluster = Cluster::with("autovacuum = off");
+    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    partitioned(db);
+    let query = "SELECT * FROM t WHERE ulid_time(id) < '2020-01-01Z'";
+    assert!(!db.expect_plan(query, "t_old").contains("t_new"));
+    let scans = "SELECT sum(pg_stat_get_xact_numscans(indexrelid)) FROM pg_index
+                 WHERE indrelid IN ('pg_constraint'::regclass, 'pg_inherits'::regclass)";
+    db.run(scans);
+    other.run("CREATE TEMP TABLE mine (n int PRIMARY KEY); CREATE FUNCTION pg_temp.mine() RETURNS int RETURN 1");
+    let before = db.number(&format!("BEGIN; {scans}"));
+    db.run(query);
+    assert_eq!(db.number(scans), before);
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use pgrx::pg_sys::UUIDOID;
 
-use super::sys::{Column, Comparison, Expr, Function, Operation, Query, validated_checks};
+use super::sys::{Column, Comparison, Expr, Function, Operation, Query};
+use super::trust;
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
 use crate::search::{Bound, Search, Side, Spelling};
@@ -34,7 +35,8 @@ impl<'p> Key<'p> {
         if column.kind == UUIDOID {
             return Some(Self { column, spelling: Spelling::Uuid, is_checked: true });
         }
-        let checks = validated_checks(query, column);
+        let holding = trust::checks(query, column).into_iter().filter(trust::Check::holds);
+        let checks: Vec<_> = holding.map(|check| check.call).collect();
         let has = |function| checks.iter().any(|check| check.function == function);
         let is_bet = has(IsBetUid)
             || [LengthOk, CaseOk, SeparatorOk, CharactersOk, RangeOk].into_iter().all(has);

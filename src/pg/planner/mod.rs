@@ -29,12 +29,15 @@ mod recognise;
 mod rival;
 #[allow(unsafe_code)]
 mod sys;
+#[forbid(unsafe_code)]
+mod trust;
 
 pub fn install() {
     sys::install(sys::Rules {
         simplify: barrier::leakproof_form,
         new_table: prune::while_planning,
         add_paths: paths::offer,
+        forget: trust::forget,
         steer_scan: matching::steer,
     });
 }

@@ -1,49 +1,43 @@
 //! What we have read from the catalog. Reading it each time would double the planning of a short query.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use pgrx::pg_sys::SysCacheIdentifier::{CONSTROID, PROCOID};
-use pgrx::pg_sys::{self, Datum};
-
-thread_local! {
-    /// How often any function or constraint has changed.
-    static CHANGES: Cell<u64> = const { Cell::new(0) };
+/// What makes an entry out of date.
+#[derive(Clone, Copy)]
+pub enum Change {
+    /// To the definition of the table with this OID, or to its list of partitions.
+    Table(u32),
+    /// PostgreSQL does not say whose constraint it is.
+    AnyConstraint,
+    Everything,
 }
 
-pub fn watch_catalog() {
-    extern "C-unwind" fn count(_: Datum, _: i32, _: u32) {
-        CHANGES.set(CHANGES.get() + 1);
-    }
-    for catalog in [PROCOID, CONSTROID] {
-        // SAFETY: libraries are never unloaded, so the callback lasts.
-        unsafe { pg_sys::CacheRegisterSyscacheCallback(catalog as _, Some(count), Datum::null()) }
-    }
-}
+/// By OID. An entry is `None` while it is being read.
+pub struct Cache<V>(RefCell<BTreeMap<u32, Option<V>>>);
 
-pub struct Cache<K, V> {
-    entries: RefCell<BTreeMap<K, V>>,
-    as_of: Cell<u64>,
-}
-
-impl<K: Ord, V: Clone> Cache<K, V> {
+impl<V: Clone> Cache<V> {
     pub const fn new() -> Self {
-        Self { entries: RefCell::new(BTreeMap::new()), as_of: Cell::new(0) }
+        Self(RefCell::new(BTreeMap::new()))
     }
 
-    /// A change can arrive during any look-up, and what was read across one is used only this once.
-    pub fn get(&self, key: K, read: impl FnOnce() -> V) -> V {
-        let before = CHANGES.get();
-        if self.as_of.replace(before) != before {
-            self.entries.borrow_mut().clear();
-        }
-        if let Some(value) = self.entries.borrow().get(&key) {
+    /// A value is used only this once unless it `is_lasting`, or if a change to it arrived while it was read.
+    pub fn get(&self, oid: u32, read: impl FnOnce() -> V, is_lasting: fn(&V) -> bool) -> V {
+        if let Some(value) = self.0.borrow_mut().entry(oid).or_default() {
             return value.clone();
         }
         let value = read();
-        if CHANGES.get() == before {
-            self.entries.borrow_mut().insert(key, value.clone());
+        if let Some(entry) = self.0.borrow_mut().get_mut(&oid).filter(|_| is_lasting(&value)) {
+            *entry = Some(value.clone());
         }
         value
+    }
+
+    pub fn forget(&self, oid: u32) {
+        self.0.borrow_mut().remove(&oid);
+    }
+
+    pub fn clear(&self) {
+        self.0.borrow_mut().clear();
     }
 }

@@ -3,13 +3,13 @@
 use std::cell::Cell;
 use std::ffi::CStr;
 
-use pgrx::pg_sys::SysCacheIdentifier::{PROCNAMEARGSNSP, PROCOID};
+use pgrx::pg_sys::SysCacheIdentifier::{PROCNAMEARGSNSP, PROCOID, TYPENAMENSP};
 use pgrx::pg_sys::{
     self, BOOLOID, BPCHAROID, DATEOID, Datum, Oid, TEXTOID, TIMESTAMPOID, TIMESTAMPTZOID,
     TSTZRANGEOID, UUIDOID,
 };
 
-use super::cache::Cache;
+use super::{Cache, Change, hooks};
 
 macro_rules! functions {
     ($($variant:ident $name:literal $types:tt,)+) => {
@@ -56,25 +56,35 @@ functions! {
 /// A plan that calls any of our decoders gets a dependency on this one, by which the hooks know it.
 pub const MARK: Function = Function::BetTime;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Installed {
     /// A function that is missing has the invalid OID.
     oids: [Oid; FUNCTIONS.len()],
+    /// The type `bet_uid`.
+    pub domain: Oid,
     /// How a plan's list of dependencies names [`MARK`].
     pub mark: u32,
 }
 
 thread_local! {
-    static KNOWN: Cache<(), Installed> = const { Cache::new() };
+    static KNOWN: Cache<Installed> = const { Cache::new() };
     static LATEST: Cell<Option<Installed>> = const { Cell::new(None) };
 }
 
 impl Installed {
     /// Those in the schema of the running support function.
     pub fn beside(support: Oid) -> Self {
-        let installed = KNOWN.with(|known| known.get((), || Self::read(support)));
-        LATEST.set(Some(installed));
+        let read = || Self::read(support);
+        let installed = KNOWN.with(|known| known.get(support.to_u32(), read, |_| true));
+        if LATEST.replace(Some(installed)) != Some(installed) {
+            hooks::forget(Change::Everything);
+        }
         installed
+    }
+
+    /// To be called when any function changes.
+    pub fn forget() {
+        KNOWN.with(Cache::clear);
     }
 
     /// As the support function last saw them. It calls nothing in the server.
@@ -111,7 +121,10 @@ impl Installed {
             };
             let oids = std::array::from_fn(|index| find(&FUNCTIONS[index]).unwrap_or(Oid::INVALID));
             let mark = oids[MARK as usize].into();
-            Self { oids, mark: pg_sys::GetSysCacheHashValue(PROCOID as _, mark, none, none, none) }
+            let mark = pg_sys::GetSysCacheHashValue(PROCOID as _, mark, none, none, none);
+            let (column, name) = (pg_sys::Anum_pg_type_oid as _, c"bet_uid".as_ptr().into());
+            let domain = pg_sys::GetSysCacheOid(TYPENAMENSP as _, column, name, schema, none, none);
+            Self { oids, domain, mark }
         }
     }
 }

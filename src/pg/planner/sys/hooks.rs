@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use pgrx::pg_sys::panic::pgrx_extern_c_guard;
 use pgrx::pg_sys::{self, Datum, PlannerInfo, RangeTblEntry, RelOptInfo};
 
-use super::{Expr, Query, Table, cache, custom, partitions, setting};
+use super::{Change, Expr, Query, Table, changes, custom, partitions, setting};
 use crate::pg::call::export;
 use crate::pg::compat;
 use crate::pg::datum::{Argument, Call, Outcome, Running};
@@ -22,6 +22,8 @@ pub struct Rules {
     pub new_table: fn(Table),
     /// For each table, once PostgreSQL has made its own paths.
     pub add_paths: fn(Table),
+    /// Drops what is known of the catalog. It must not call the server.
+    pub forget: fn(Change),
     pub steer_scan: custom::Steer,
 }
 
@@ -33,7 +35,7 @@ pub fn install(rules: Rules) {
     NEXT_PATHS_HOOK.get_or_init(|| {
         custom::STEER.get_or_init(|| rules.steer_scan);
         RULES.get_or_init(|| rules);
-        cache::watch_catalog();
+        changes::watch();
         // SAFETY: this runs once, and `apply` lets no panic out.
         unsafe {
             compat::hook_new_relations(|root, rel| {
@@ -43,6 +45,10 @@ pub fn install(rules: Rules) {
             (&raw mut pg_sys::set_rel_pathlist_hook).replace(Some(on_paths))
         }
     });
+}
+
+pub(super) fn forget(change: Change) {
+    RULES.get().inspect(|rules| (rules.forget)(change));
 }
 
 /// # Safety

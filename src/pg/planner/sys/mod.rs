@@ -4,7 +4,8 @@
 //! rule puts together is checked here before PostgreSQL gets it.
 
 mod cache;
-mod checks;
+pub mod catalog;
+mod changes;
 mod custom;
 mod expr;
 mod functions;
@@ -18,7 +19,8 @@ pub mod setting;
 mod statistics;
 mod table;
 
-pub use checks::validated_checks;
+pub use cache::{Cache, Change};
+pub use catalog::{CheckCall, Owner, Transaction};
 pub use custom::{Prices, Steering};
 pub use expr::{Column, Comparison, Expr, Operation, Shape, btree_family};
 pub use functions::Function;

@@ -74,6 +74,10 @@ impl<'p> Query<'p> {
         Some(Call { function: self.installed.find(function)?, arguments, collation })
     }
 
+    pub fn is_our_domain(&self, domain: u32) -> bool {
+        self.installed.domain.to_u32() == domain
+    }
+
     /// `None` if the function is missing, or the user may not call it.
     pub fn call(
         &self,

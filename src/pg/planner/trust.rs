@@ -1,0 +1,129 @@
+//! Which CHECK constraints hold for every row that a query can see.
+//!
+//! A snapshot from before a constraint was validated may see rows that break it. So we rely on a constraint
+//! once the transaction that wrote it precedes all our snapshots. That then stays true, until the connection
+//! imports a snapshot, at which point all that we know is forgotten.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::sys::{Cache, Change, CheckCall, Column, Owner, Query, Transaction, catalog};
+
+#[derive(Clone)]
+pub struct Check {
+    pub call: CheckCall,
+    pub owner: Owner,
+    /// The transaction that validated it, if one of our snapshots may be older.
+    pub waits_for: Option<Transaction>,
+}
+
+impl Check {
+    pub fn holds(&self) -> bool {
+        self.call.is_validated && self.waits_for.is_none()
+    }
+}
+
+thread_local! {
+    static OF_DOMAINS: Cache<Rc<[Check]>> = const { Cache::new() };
+    static OF_TABLES: Cache<Rc<[Check]>> = const { Cache::new() };
+    /// The answers of [`recent_attacher`].
+    static ATTACHERS: Cache<Option<Transaction>> = const { Cache::new() };
+    /// For each partitioned table that an answer there covers, its parent.
+    static PARENTS: RefCell<BTreeMap<u32, u32>> = const { RefCell::new(BTreeMap::new()) };
+}
+
+pub fn forget(change: Change) {
+    match change {
+        Change::Table(table) => {
+            OF_TABLES.with(|checks| checks.forget(table));
+            ATTACHERS.with(|attachers| attachers.forget(table));
+            if let Some(parent) = PARENTS.with_borrow_mut(|parents| parents.remove(&table)) {
+                forget(Change::Table(parent));
+            }
+        }
+        Change::AnyConstraint => OF_DOMAINS.with(Cache::clear),
+        Change::Everything => {
+            OF_DOMAINS.with(Cache::clear);
+            OF_TABLES.with(Cache::clear);
+            ATTACHERS.with(Cache::clear);
+        }
+    }
+}
+
+/// The calls of our functions that the column's table and domains require to hold.
+pub fn checks<'p>(query: &Query<'p>, column: Column<'p>) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for domain in query.domains(column) {
+        checks.extend_from_slice(&checks_of(query, Owner::Domain(domain)));
+    }
+    if let Some(origin) = query.origin(column) {
+        for check in checks_of(query, Owner::Table(origin.table)).iter() {
+            let misses_children = origin.has_children && check.call.is_no_inherit;
+            if check.call.column == origin.column && !misses_children {
+                let attacher = || recent_attacher(origin.table).filter(|_| origin.has_children);
+                checks
+                    .push(Check { waits_for: check.waits_for.or_else(attacher), ..check.clone() });
+            }
+        }
+    }
+    if checks.iter().any(|check| check.waits_for.is_some()) {
+        query.replan_with_newer_snapshots();
+    }
+    checks
+}
+
+fn checks_of(query: &Query, owner: Owner) -> Rc<[Check]> {
+    let read = || {
+        let check = |call: CheckCall| {
+            let is_settled = !call.is_validated || is_settled(query, owner, call.writer);
+            Check { waits_for: (!is_settled).then_some(call.writer), call, owner }
+        };
+        query.check_calls(owner).into_iter().map(check).collect()
+    };
+    let (cache, oid) = match owner {
+        Owner::Domain(domain) => (&OF_DOMAINS, domain),
+        Owner::Table(table) => (&OF_TABLES, table),
+    };
+    cache.with(|cache| {
+        cache.get(oid, read, |checks| checks.iter().all(|check| check.waits_for.is_none()))
+    })
+}
+
+/// Whether no snapshot of ours sees a row from before this transaction gave the owner a constraint.
+fn is_settled(query: &Query, owner: Owner, writer: Transaction) -> bool {
+    match owner {
+        Owner::Table(table) => is_settled_for_table(table, writer),
+        // Any other domain may have been given to an old column first, and have got its constraint then.
+        Owner::Domain(domain) => {
+            writer.precedes_our_snapshots()
+                || query.is_our_domain(domain) && owner.creator() == Some(writer)
+        }
+    }
+}
+
+/// A table's creator alone has seen it as it was at first.
+fn is_settled_for_table(table: u32, writer: Transaction) -> bool {
+    writer.precedes_our_snapshots()
+        || Owner::Table(table).creator() == Some(writer) && !writer.is_current()
+}
+
+/// A partition, at any level, may have passed its parent's checks only just before it was attached. The
+/// scans of the other partitions go by their own checks, and so do not wait for it.
+fn recent_attacher(table: u32) -> Option<Transaction> {
+    let read = || {
+        let partitions =
+            if catalog::is_partitioned(table) { catalog::partitions(table) } else { Vec::new() };
+        partitions.into_iter().find_map(|partition| {
+            if !is_settled_for_table(partition.table, partition.attacher) {
+                return Some(partition.attacher);
+            }
+            if !catalog::is_partitioned(partition.table) {
+                return None;
+            }
+            PARENTS.with_borrow_mut(|parents| parents.insert(partition.table, table));
+            recent_attacher(partition.table)
+        })
+    };
+    ATTACHERS.with(|attachers| attachers.get(table, read, Option::is_none))
+}
