@@ -1,6 +1,7 @@
 //! Time queries as people write them: the plans that they get, and that their rows never change.
 
 mod differential;
+mod fence;
 mod partitions;
 mod plans;
 mod queries;

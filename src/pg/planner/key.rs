@@ -94,12 +94,12 @@ impl<'p> Key<'p> {
                 Side::Lower => (Comparison::AtLeast, Ulid(0)),
                 Side::Upper => (Comparison::AtMost, Ulid(u128::MAX)),
             };
-            let ulid = ulid.unwrap_or_else(|| Expr::ulid(extreme));
+            let ulid = ulid.unwrap_or_else(|| query.ulid(extreme));
             let key = match &self.spelling {
                 Spelling::Uuid => ulid,
                 Spelling::Text { prefix, lowercase } => query.call(
                     Function::TextKey,
-                    &[Expr::text(prefix), ulid, Expr::boolean(*lowercase)],
+                    &[query.text(prefix), ulid, query.boolean(*lowercase)],
                     collation,
                 )?,
                 Spelling::Bet => query.call(Function::BetKey, &[service?, ulid], collation)?,

@@ -92,7 +92,7 @@ pub fn checked_service<'p>(
     service: Expr<'p>,
     collation: Collation,
 ) -> Option<Expr<'p>> {
-    let bound = query.call(Function::Bound, &[service, Expr::ulid(Ulid(0))], collation)?;
+    let bound = query.call(Function::Bound, &[service, query.ulid(Ulid(0))], collation)?;
     query.call(Function::QuietService, &[bound], collation)
 }
 
@@ -267,8 +267,12 @@ impl<'p> Reader<'p> {
         millis: u32,
     ) -> Option<Test<Expr<'p>>> {
         use Comparison::*;
-        let end =
-            |function| self.call(function, &[value, Expr::boolean(!matches!(how, Less | Greater))]);
+        let end = |function| {
+            self.call(
+                function,
+                &[value, self.table.query().boolean(!matches!(how, Less | Greater))],
+            )
+        };
         let first = if matches!(how, Less | AtMost) { None } else { Some(end(after)?) };
         let last = if matches!(how, Greater | AtLeast) { None } else { Some(end(before)?) };
         Some(Test::Period { first, last, millis: (how == Equal).then_some(millis) })

@@ -7,6 +7,7 @@ use pgrx::pg_sys::{
     self, BOOLOID, BPCHAROID, CoercionForm, Datum, List, NodeTag, Oid, TEXTOID, UUIDOID, VARCHAROID,
 };
 
+use super::Query;
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
 use crate::pg::datum::{self, Outcome};
@@ -150,6 +151,31 @@ pub fn btree_family(of: Oid) -> Oid {
     unsafe { (*pg_sys::lookup_type_cache(of, pg_sys::TYPECACHE_BTREE_OPFAMILY as i32)).btree_opf }
 }
 
+/// A constant lies in the planner's memory, so only a query can make one, and it lasts no longer.
+impl<'p> Query<'p> {
+    fn constant(&self, kind: Oid, value: impl Outcome) -> Expr<'p> {
+        // SAFETY: each caller below passes a value of that type, which is written to the planner's memory.
+        unsafe {
+            let (length, by_value) = (pg_sys::get_typlen(kind).into(), pg_sys::get_typbyval(kind));
+            let collation = pg_sys::get_typcollation(kind);
+            let datum = value.write().expect("it is not NULL");
+            Expr::new(pg_sys::makeConst(kind, -1, collation, length, datum, false, by_value))
+        }
+    }
+
+    pub fn boolean(&self, value: bool) -> Expr<'p> {
+        self.constant(BOOLOID, value)
+    }
+
+    pub fn ulid(&self, id: Ulid) -> Expr<'p> {
+        self.constant(UUIDOID, id)
+    }
+
+    pub fn text(&self, bytes: &[u8]) -> Expr<'p> {
+        self.constant(TEXTOID, bytes.to_vec())
+    }
+}
+
 impl<'p> Expr<'p> {
     /// # Safety
     ///
@@ -224,6 +250,8 @@ impl<'p> Expr<'p> {
                         .map_or(Shape::Other, Shape::Rows)
                 }
                 NodeTag::T_BoolExpr => {
+                    // The rules recurse into these, as deep as the query nests them.
+                    pg_sys::check_stack_depth();
                     let test = &*self.raw::<pg_sys::BoolExpr>();
                     match test.boolop {
                         pg_sys::BoolExprType::AND_EXPR => Shape::And(Self::all(test.args)),
@@ -334,29 +362,7 @@ impl<'p> Expr<'p> {
     }
 
     pub(super) fn constant_boolean(self) -> Option<bool> {
-        Some(self.datum()??.value() != 0)
-    }
-
-    fn constant(kind: Oid, value: impl Outcome) -> Self {
-        // SAFETY: each caller below passes a value of that type, which is written to the planner's memory.
-        unsafe {
-            let (length, by_value) = (pg_sys::get_typlen(kind).into(), pg_sys::get_typbyval(kind));
-            let (datum, collation) =
-                (value.write().expect("it is not NULL"), pg_sys::get_typcollation(kind));
-            Self::new(pg_sys::makeConst(kind, -1, collation, length, datum, false, by_value))
-        }
-    }
-
-    pub fn boolean(value: bool) -> Self {
-        Self::constant(BOOLOID, value)
-    }
-
-    pub fn ulid(id: Ulid) -> Self {
-        Self::constant(UUIDOID, id)
-    }
-
-    pub fn text(bytes: &[u8]) -> Self {
-        Self::constant(TEXTOID, bytes.to_vec())
+        Some(self.datum().filter(|_| self.base_type() == BOOLOID)??.value() != 0)
     }
 
     pub(super) fn copy(self) -> Self {

@@ -177,7 +177,12 @@ impl<'p> IndexColumn<'p> {
         let flag_is = |flag: Expr<'p>, value| {
             let is_flag = self.is(flag) && flag.base_type() == BOOLOID;
             is_flag.then(|| {
-                flag.compare(Comparison::Equal, Expr::boolean(value), BOOLOID, Collation::NONE)
+                flag.compare(
+                    Comparison::Equal,
+                    self.index.table.query.boolean(value),
+                    BOOLOID,
+                    Collation::NONE,
+                )
             })
         };
         let operation = match restriction.expr().shape() {
