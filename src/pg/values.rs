@@ -43,6 +43,7 @@ pub unsafe fn of_search(datum: Option<Datum>, kind: Oid) -> Value {
                 let (mut item, mut is_null, kind) =
                     (Datum::null(), false, pg_sys::getBaseType(element));
                 let items = std::iter::from_fn(|| {
+                    pgrx::check_for_interrupts!();
                     pg_sys::array_iterate(iterator, &mut item, &mut is_null)
                         .then(|| (!is_null).then_some(item))
                 });

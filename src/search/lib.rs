@@ -14,6 +14,7 @@ mod estimate;
 mod histogram;
 mod merge;
 mod order;
+mod ramps;
 mod ranges;
 mod scan;
 mod set;
