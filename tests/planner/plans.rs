@@ -182,6 +182,7 @@ fn filters_sorts_and_changes_use_the_key_in_a_first_query() {
         }
         db.run("SET bet_uid.planner_support = off");
         reads_it_all(db, &format!("SELECT * FROM t WHERE {time} > {HOUR_AGO}"));
+        reads_it_all(db, &format!("SELECT * FROM t WHERE {within} tstzrange({HOUR_AGO}, NULL))"));
     }
 }
 

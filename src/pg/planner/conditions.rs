@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::recognise::{Meaning, Reader};
-use super::sys::{Expr, Query, Restriction, setting};
+use super::sys::{Expr, Query, Restriction};
 use crate::search::{Search, Value};
 
 /// We read no OR that is nested deeper, because each level copies the searches of those below it.
@@ -117,5 +117,5 @@ fn summaries<'p>(arms: &[Conditions<'p>]) -> Vec<Meaning<'p>> {
             own_collation: None,
         })
     };
-    keys[0].keys().filter(|_| setting::is_on()).filter_map(summary).collect()
+    keys[0].keys().filter_map(summary).collect()
 }

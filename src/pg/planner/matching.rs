@@ -7,7 +7,7 @@ use super::key::{Decoded, Key};
 use super::prune;
 use super::recognise::Reader;
 use super::sys::{
-    Expr, Index, IndexClause, IndexColumn, Restriction, Sorting, Steering, btree_family, setting,
+    Expr, Index, IndexClause, IndexColumn, Restriction, Sorting, Steering, btree_family,
 };
 use crate::search::{Estimate, Order, Part, Search, SortKey, Test};
 
@@ -128,8 +128,7 @@ impl<'a, 'p> Match<'a, 'p> {
         let needs_us = keys.iter().any(|key| key.part != Part::Id) || !self.search.limits_nothing();
         // PostgreSQL takes each ID for a service of its own, and so would never hash the few groups.
         let is_misjudged = keys[0].part == Part::Service && table.query().can_hash_groups();
-        let is_sound = setting::is_on()
-            && self.column.index().is_btree()
+        let is_sound = self.column.index().is_btree()
             && self.key.keeps_order_in(self.column.sorting().collation)
             && self.leading().is_some()
             && (!self.search.0.iter().any(Test::limits_nothing)

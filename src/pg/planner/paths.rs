@@ -9,6 +9,7 @@ use super::recognise::{Decoder, Reader};
 use super::rival::{Reads, Rival};
 use super::sys::{
     Bitmap, Expr, Index, IndexClause, IndexColumn, Outer, Path, Prices, Restriction, Shape, Table,
+    setting,
 };
 use crate::search::{Demand, Order, Part, Sequence, Test};
 
@@ -18,7 +19,7 @@ const MOST_OUTERS: usize = 16;
 const MOST_ARMS: usize = 100;
 
 pub fn offer<'p>(table: Table<'p>) {
-    if table.is_known_empty() {
+    if !setting::is_on() || table.is_known_empty() {
         return;
     }
     if table.has_members() {

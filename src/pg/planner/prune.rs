@@ -29,7 +29,7 @@ pub fn while_planning(table: Table) {
 
 /// Called once the partitions have their paths. These bounds prune at every level below.
 pub fn while_running(table: Table) {
-    let Some(top) = Partitioned::of(table).filter(|_| setting::is_on()) else { return };
+    let Some(top) = Partitioned::of(table) else { return };
     let (filters, levels) = (read(top, &table.filters()), levels(top));
     top.set_bounds(safe_bounds(top, &filters, &levels));
     top.add_bounds_to_joins(|joins| {

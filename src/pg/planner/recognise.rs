@@ -5,9 +5,7 @@ use pgrx::pg_sys::{
 };
 
 use super::key::{Decoded, Key};
-use super::sys::{
-    Call, Comparison, Expr, Function, Operation, Query, Shape, Table, btree_family, setting,
-};
+use super::sys::{Call, Comparison, Expr, Function, Operation, Query, Shape, Table, btree_family};
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
 use crate::search::{Search, Spelling, Test};
@@ -108,7 +106,6 @@ impl<'p> Reader<'p> {
     pub fn meaning(self, expr: Expr<'p>) -> Option<Meaning<'p>> {
         match expr.shape() {
             Shape::Call { .. } => self.within(self.table.query().ours(expr)?),
-            _ if !setting::is_on() => None,
             Shape::Operator(operation) => self.either_way(operation, Self::comparison),
             // `(T, id) < (t, x)` passes no later time than `t`. The restriction itself sorts out the ties.
             Shape::Rows(operation) => {

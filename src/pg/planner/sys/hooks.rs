@@ -14,7 +14,7 @@ use crate::pg::call::export;
 use crate::pg::compat;
 use crate::pg::datum::{Argument, Call, Outcome, Running};
 
-/// They are called only for a query that calls one of our decoders.
+/// They are called only for a query that calls one of our decoders, whatever the setting says.
 pub struct Rules {
     /// May give another form of such a call.
     pub simplify: for<'p> fn(&Query<'p>, Expr<'p>) -> Option<Expr<'p>>,
