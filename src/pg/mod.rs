@@ -27,6 +27,8 @@ pub mod executor;
 #[allow(unsafe_code)]
 mod list;
 #[allow(unsafe_code)]
+mod majors;
+#[allow(unsafe_code)]
 mod report;
 #[allow(unsafe_code)]
 mod segment;

@@ -1,6 +1,6 @@
 //! The one way to report an error, a warning or a notice.
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::null_mut;
 
 use pgrx::PgSqlErrorCode::{self, *};
@@ -76,5 +76,28 @@ pub fn to_server(text: &str) -> *mut c_char {
         let encoding =
             if is_ascii { pg_sys::GetDatabaseEncoding() } else { pg_sys::pg_enc::PG_UTF8 as _ };
         pg_sys::pstrdup(pg_sys::pg_any_to_server(text.as_ptr(), text.count_bytes() as _, encoding))
+    }
+}
+
+/// The text of a C string in the database's encoding, and an empty one for null.
+///
+/// # Safety
+///
+/// `text` is null, or ends with a NUL.
+pub unsafe fn from_server(text: *const c_char) -> String {
+    if text.is_null() {
+        return String::new();
+    }
+    // SAFETY: the converted text ends with a NUL too.
+    unsafe {
+        let original = CStr::from_ptr(text);
+        // SQL_ASCII does not say what its other bytes mean, and one encoding has no conversion to UTF-8.
+        let is_unknown = pg_sys::GetDatabaseEncoding() == pg_sys::pg_enc::PG_SQL_ASCII as c_int;
+        if is_unknown || original.to_bytes().is_ascii() {
+            return original.to_string_lossy().into_owned();
+        }
+        let utf8 = pg_sys::pg_enc::PG_UTF8 as _;
+        let converted = pg_sys::pg_server_to_any(text, original.count_bytes() as _, utf8);
+        CStr::from_ptr(converted).to_string_lossy().into_owned()
     }
 }

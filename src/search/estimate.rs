@@ -31,6 +31,17 @@ pub struct Estimate {
     pub periods: f64,
 }
 
+impl Estimate {
+    pub(super) fn ranges(&self) -> f64 {
+        self.services * self.periods
+    }
+
+    /// One finds each service, and one each range.
+    pub(super) fn descents(&self) -> f64 {
+        self.services + self.ranges()
+    }
+}
+
 /// A share of the keys.
 #[derive(Clone, Copy)]
 struct Share {
@@ -193,4 +204,4 @@ impl Value {
 }
 
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;

@@ -10,12 +10,14 @@
 
 #![forbid(unsafe_code)]
 
+mod cost;
 mod estimate;
 mod histogram;
 mod merge;
 mod order;
 mod ramps;
 mod ranges;
+mod rival;
 mod scan;
 mod set;
 mod spelling;
@@ -26,9 +28,11 @@ mod walk;
 
 use serde::{Deserialize, Serialize};
 
+pub use cost::{Cost, Prices, Sizes, Work};
 pub use estimate::Estimate;
 pub use histogram::Age;
 pub use order::{Order, Sequence, SortKey};
+pub use rival::{HashJoin, Reads, Rival};
 pub use scan::{Demand, Scan};
 pub use set::Set;
 pub use spelling::Spelling;
@@ -128,6 +132,11 @@ impl<V> Search<V> {
     /// Whether the one range around it leaves any key out.
     pub fn is_bounded(&self) -> bool {
         self.0.iter().any(|test| test.is_range() && !test.limits_nothing())
+    }
+
+    /// Whether it leaves out the keys that have no time.
+    pub fn skips_timeless(&self) -> bool {
+        self.of(Part::Id).next().is_some()
     }
 
     pub fn wants_version_7(&self) -> bool {

@@ -12,6 +12,7 @@ pub fn leakproof_form<'p>(query: &Query<'p>, call: Expr<'p>) -> Option<Expr<'p>>
     let Call { function, arguments, collation } = query.ours(call)?;
     let column = arguments[0].column().filter(|column| query.is_security_barrier(column.table))?;
     if !setting::is_on()
+        || arguments[0].has_placeholder()
         || !query.is_simplifying_itself()
         || query.has_grouping_sets_and_sub_selects()
         || !query.may_call(function)
@@ -19,7 +20,7 @@ pub fn leakproof_form<'p>(query: &Query<'p>, call: Expr<'p>) -> Option<Expr<'p>>
         return None;
     }
     let decoder = |twin| {
-        let is_safe = Key::of(query, column.expr)?.decoders().iter().any(|it| it.0 == function);
+        let is_safe = Key::of(query, column).decoded_by(function).is_some();
         let is_alike = is_safe && collation == column.expr.collation();
         if is_alike { query.call(twin, &[column.expr], collation) } else { None }
     };

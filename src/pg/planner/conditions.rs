@@ -21,18 +21,32 @@ pub struct Condition<'p> {
 }
 
 impl<'p> Condition<'p> {
+    fn new(restriction: Restriction<'p>, meaning: Meaning<'p>, is_summary: bool) -> Rc<Self> {
+        Rc::new(Self { restriction, meaning, is_summary, guess: OnceCell::new() })
+    }
+
     /// The search with its values, as far as they are known while planning.
     pub fn guess(&self, query: &Query<'p>) -> &Search<Value> {
         self.guess.get_or_init(|| self.meaning.search.map(&mut |value| query.guess(value).value()))
     }
+
+    pub fn column(&self) -> i16 {
+        self.meaning.key.column.number
+    }
+}
+
+/// An OR that has a condition in it.
+#[derive(Clone)]
+pub struct Or<'p> {
+    pub restriction: Restriction<'p>,
+    pub arms: Rc<[Conditions<'p>]>,
 }
 
 /// Restrictions that must all hold.
 #[derive(Clone, Default)]
 pub struct Conditions<'p> {
     pub ours: Vec<Rc<Condition<'p>>>,
-    /// The arms of each OR that has a condition in it.
-    pub ors: Vec<Rc<[Self]>>,
+    pub ors: Vec<Or<'p>>,
     pub others: Vec<Restriction<'p>>,
 }
 
@@ -45,17 +59,16 @@ impl<'p> Conditions<'p> {
         let mut all = Self::default();
         for &restriction in restrictions {
             pgrx::check_for_interrupts!();
-            let condition = |meaning, is_summary| {
-                Rc::new(Condition { restriction, meaning, is_summary, guess: OnceCell::new() })
-            };
             let arms = if depth < DEEPEST_OR { restriction.arms() } else { Vec::new() };
             let arms: Rc<[_]> =
                 arms.iter().map(|arm| Self::read_at(depth + 1, reader, arm)).collect();
             if arms.iter().any(Self::has_ours) {
-                all.ours.extend(summaries(&arms).into_iter().map(|it| condition(it, true)));
-                all.ors.push(arms);
+                for meaning in summaries(&arms) {
+                    all.ours.push(Condition::new(restriction, meaning, true));
+                }
+                all.ors.push(Or { restriction, arms });
             } else if let Some(meaning) = reader.meaning(restriction.expr()) {
-                all.ours.push(condition(meaning, false));
+                all.ours.push(Condition::new(restriction, meaning, false));
             } else {
                 all.others.push(restriction);
             }
@@ -75,47 +88,65 @@ impl<'p> Conditions<'p> {
         }
     }
 
+    pub fn without_ors(&self) -> Self {
+        let ours = self.ours.iter().filter(|condition| !condition.is_summary).cloned().collect();
+        Self { ours, ors: Vec::new(), others: self.others.clone() }
+    }
+
     /// The conditions on each key, by the number of its column.
     pub fn by_key(
         &self,
         keep: impl Fn(&Condition<'p>) -> bool,
     ) -> BTreeMap<i16, Vec<&Condition<'p>>> {
         let mut keys = BTreeMap::<_, Vec<_>>::new();
-        for condition in self.ours.iter().filter(|it| keep(it)) {
-            keys.entry(condition.meaning.key.column.number).or_default().push(&**condition);
+        for condition in self.ours.iter().filter(|condition| keep(condition)) {
+            keys.entry(condition.column()).or_default().push(&**condition);
         }
         keys
+    }
+
+    /// The conditions on one column that are ranges in any collation that keeps time order.
+    fn on_column(&self, column: i16) -> Vec<&Condition<'p>> {
+        let all = self.ours.iter().map(Rc::as_ref);
+        all.filter(|one| one.column() == column && one.meaning.own_collation.is_none()).collect()
+    }
+
+    /// Whether the searches of these, which are some of its conditions, pass exactly what it passes.
+    fn is_exactly(&self, some: &[&Condition<'p>]) -> bool {
+        let summarised_ors = some.iter().filter(|condition| condition.is_summary).count();
+        some.len() == self.ours.len()
+            && summarised_ors == self.ors.len()
+            && self.others.is_empty()
+            && some.iter().all(|condition| condition.meaning.is_exact)
     }
 }
 
 pub fn search_of<'p>(conditions: &[&Condition<'p>]) -> Search<Expr<'p>> {
-    Search(conditions.iter().flat_map(|it| it.meaning.search.0.iter().cloned()).collect())
+    Search(conditions.iter().flat_map(|condition| condition.meaning.search.0.clone()).collect())
 }
 
 /// What an OR asks of each key that all its arms speak of.
 fn summaries<'p>(arms: &[Conditions<'p>]) -> Vec<Meaning<'p>> {
-    let keys: Vec<_> =
-        arms.iter().map(|arm| arm.by_key(|it| it.meaning.own_collation.is_none())).collect();
-    let summary = |number: &i16| {
-        let on_key = keys.iter().map(|arm| arm.get(number)).collect::<Option<Vec<_>>>()?;
-        let is_all_of = |(on_key, arm): (&&Vec<&Condition>, &Conditions)| {
-            let ors = on_key.iter().filter(|it| it.is_summary).count();
-            (on_key.len(), ors, 0) == (arm.ours.len(), arm.ors.len(), arm.others.len())
-                && on_key.iter().all(|it| it.meaning.is_exact)
-        };
-        let (search, is_exact) =
-            Search::any_of(&Vec::from_iter(on_key.iter().map(|it| search_of(it))));
-        let is_exact = is_exact && on_key.iter().zip(arms).all(is_all_of);
-        let is_of_time = on_key.iter().all(|arm| arm.iter().any(|it| it.meaning.is_of_time));
-        let key = on_key[0][0].meaning.key.clone();
-        (!search.0.is_empty()).then_some(Meaning {
-            key,
-            search,
-            is_exact,
-            is_of_time,
-            decoder: None,
-            own_collation: None,
-        })
-    };
-    keys[0].keys().filter_map(summary).collect()
+    arms[0].by_key(|_| true).into_keys().filter_map(|column| summary(arms, column)).collect()
+}
+
+fn summary<'p>(arms: &[Conditions<'p>], column: i16) -> Option<Meaning<'p>> {
+    let mut searches = Vec::new();
+    let (mut key, mut are_arms_exact, mut is_of_time) = (None, true, true);
+    for arm in arms {
+        let conditions = arm.on_column(column);
+        key = Some(&conditions.first()?.meaning.key);
+        are_arms_exact &= arm.is_exactly(&conditions);
+        is_of_time &= conditions.iter().any(|condition| condition.meaning.is_of_time);
+        searches.push(search_of(&conditions));
+    }
+    let (search, is_union_exact) = Search::any_of(&searches);
+    (!search.0.is_empty()).then_some(Meaning {
+        key: key?.clone(),
+        search,
+        is_exact: are_arms_exact && is_union_exact,
+        is_of_time,
+        decoder: None,
+        own_collation: None,
+    })
 }

@@ -3,7 +3,7 @@
 use pgrx::pg_sys::UUIDOID;
 
 use super::sys::{Column, Comparison, Expr, Function, Operation, Query};
-use super::trust;
+use super::trust::{self, Check};
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
 use crate::search::{Bound, Search, Side, Spelling};
@@ -12,8 +12,8 @@ use crate::search::{Bound, Search, Side, Spelling};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Decoded {
     Time,
-    /// NULL for any other version.
-    Version7Time,
+    /// NULL for a UUID of any other version than 7.
+    TimeOrNull,
     Service,
     Ulid,
 }
@@ -29,36 +29,27 @@ pub struct Key<'p> {
 }
 
 impl<'p> Key<'p> {
-    pub fn of(query: &Query<'p>, expr: Expr<'p>) -> Option<Self> {
-        use Function::*;
-        let column = expr.column()?;
+    pub fn of(query: &Query<'p>, column: Column<'p>) -> Self {
         if column.kind == UUIDOID {
-            return Some(Self { column, spelling: Spelling::Uuid, is_checked: true });
+            return Self { column, spelling: Spelling::Uuid, is_checked: true };
         }
-        let holding = trust::checks(query, column).into_iter().filter(trust::Check::holds);
-        let checks: Vec<_> = holding.map(|check| check.call).collect();
-        let has = |function| checks.iter().any(|check| check.function == function);
-        let is_bet = has(IsBetUid)
-            || [LengthOk, CaseOk, SeparatorOk, CharactersOk, RangeOk].into_iter().all(has);
-        let mut as_text =
-            checks.iter().filter(|check| check.function == IsUlidKey).filter_map(|check| {
-                let (prefix, lowercase) = check.prefix_and_lowercase.as_ref()?;
-                Spelling::text(prefix, *lowercase)
-            });
-        let spelling = if is_bet { Some(Spelling::Bet) } else { as_text.next() };
-        Some(Self {
-            column,
-            is_checked: spelling.is_some(),
-            spelling: spelling.unwrap_or(Spelling::Bet),
-        })
+        let mut checks = trust::checks(query, column);
+        checks.retain(Check::holds);
+        let spelling = spelling_by(&checks);
+        Self { column, is_checked: spelling.is_some(), spelling: spelling.unwrap_or(Spelling::Bet) }
     }
 
-    /// The functions that read every value of the column without an error.
-    pub fn decoders(&self) -> &'static [(Function, Decoded)] {
+    /// What the function gives, if it reads every value of the column without an error.
+    pub fn decoded_by(&self, function: Function) -> Option<Decoded> {
+        let decoder = self.decoders().iter().find(|decoder| decoder.0 == function)?;
+        Some(decoder.1)
+    }
+
+    fn decoders(&self) -> &'static [(Function, Decoded)] {
         use {Decoded::*, Function::*};
         match self.spelling {
             _ if !self.is_checked => &[],
-            Spelling::Uuid => &[(UuidTime, Time), (Function::Version7Time, Decoded::Version7Time)],
+            Spelling::Uuid => &[(UuidTime, Time), (Version7Time, TimeOrNull)],
             Spelling::Text { .. } => &[(TextTime, Time), (QuietTime, Time)],
             Spelling::Bet => &[
                 (BetTime, Time),
@@ -71,9 +62,14 @@ impl<'p> Key<'p> {
         }
     }
 
-    /// Whether its values sort by service and time in this collation.
+    /// Whether the values that have its spelling sort by service and time in this collation.
     pub fn keeps_order_in(&self, collation: Collation) -> bool {
-        self.is_checked && self.spelling.is_lowercase().is_none_or(|it| collation.keeps_order(it))
+        self.spelling.is_lowercase().is_none_or(|lowercase| collation.keeps_order(lowercase))
+    }
+
+    /// Whether all the values that this search passes sort so.
+    pub fn is_in_order(&self, search: &Search<Expr<'p>>, collation: Collation) -> bool {
+        (self.is_checked || search.skips_timeless()) && self.keeps_order_in(collation)
     }
 
     /// The bounds of a search as comparisons of the column. There is no answer if the search has several
@@ -108,4 +104,18 @@ impl<'p> Key<'p> {
         };
         search.bounds().into_iter().map(comparison).collect()
     }
+}
+
+/// The one spelling that these checks of a text column allow.
+pub fn spelling_by(checks: &[Check]) -> Option<Spelling> {
+    use Function::*;
+    let has = |function| checks.iter().any(|check| check.call.function == function);
+    if has(IsBetUid) || [LengthOk, CaseOk, SeparatorOk, CharactersOk, RangeOk].into_iter().all(has)
+    {
+        return Some(Spelling::Bet);
+    }
+    checks.iter().filter(|check| check.call.function == IsUlidKey).find_map(|check| {
+        let (prefix, lowercase) = check.call.prefix_and_lowercase.as_ref()?;
+        Spelling::text(prefix, *lowercase)
+    })
 }

@@ -12,13 +12,15 @@ mod barrier;
 #[forbid(unsafe_code)]
 mod conditions;
 #[forbid(unsafe_code)]
-mod cost;
-#[forbid(unsafe_code)]
 mod estimate;
 #[forbid(unsafe_code)]
 mod key;
 #[forbid(unsafe_code)]
 mod matching;
+#[forbid(unsafe_code)]
+mod offers;
+#[forbid(unsafe_code)]
+mod order;
 #[forbid(unsafe_code)]
 mod paths;
 #[forbid(unsafe_code)]
@@ -26,7 +28,7 @@ mod prune;
 #[forbid(unsafe_code)]
 mod recognise;
 #[forbid(unsafe_code)]
-mod rival;
+mod rivals;
 #[allow(unsafe_code)]
 mod sys;
 #[forbid(unsafe_code)]
@@ -36,7 +38,8 @@ pub fn install() {
     sys::install(sys::Rules {
         simplify: barrier::leakproof_form,
         new_table: prune::while_planning,
-        add_paths: paths::offer,
+        add_paths: paths::add,
+        sort_partitions: order::of_partitions,
         forget: trust::forget,
         steer_scan: matching::steer,
     });

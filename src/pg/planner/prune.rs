@@ -46,7 +46,7 @@ pub fn allows_min_and_max(table: Table) -> bool {
 }
 
 fn read<'p>(holder: Partitioned<'p>, restrictions: &[Restriction<'p>]) -> Conditions<'p> {
-    Conditions::read(Reader { table: holder.table(), allows_subplans: false }, restrictions)
+    Conditions::read(Reader { allows_subplans: false, ..Reader::new(holder.table()) }, restrictions)
 }
 
 fn levels(top: Partitioned) -> Vec<Partitioned> {

@@ -38,33 +38,34 @@ impl Meaning<'_> {
     /// Whether a range of keys in this collation stands for the search.
     pub fn is_range_in(&self, collation: Collation) -> bool {
         self.own_collation
-            .map_or_else(|| self.key.keeps_order_in(collation), |own| own == collation)
+            .map_or_else(|| self.key.is_in_order(&self.search, collation), |own| own == collation)
     }
 }
 
 /// A call that decodes a part of a checked column.
 pub struct Decoder<'p> {
-    key: Key<'p>,
-    decoded: Decoded,
+    pub key: Key<'p>,
+    pub decoded: Decoded,
     /// Whether the time is then cast to a date in the connection's time zone.
     is_date: bool,
 }
 
 impl<'p> Decoder<'p> {
-    pub fn of(query: &Query<'p>, expr: Expr<'p>) -> Option<Self> {
+    pub fn of(reader: Reader<'p>, expr: Expr<'p>) -> Option<Self> {
+        let query = reader.table.query();
         let expr = expr.without_labels();
         if let Shape::Call { function: DATE_OF, arguments, .. } = expr.shape() {
-            return Some(Self { is_date: true, ..Self::of(query, arguments[0])? });
+            return Some(Self { is_date: true, ..Self::of(reader, arguments[0])? });
         }
         let Call { function, arguments, .. } = query.ours(expr)?;
-        let key = Key::of(query, arguments[0])?;
-        let &(_, decoded) = key.decoders().iter().find(|decoder| decoder.0 == function)?;
+        let key = reader.key(arguments[0])?;
+        let decoded = key.decoded_by(function)?;
         // A plan that dropped the call would also drop the error for a missing right.
         query.may_call(function).then_some(Self { key, decoded, is_date: false })
     }
 
-    fn is_time(&self) -> bool {
-        matches!(self.decoded, Decoded::Time | Decoded::Version7Time) && !self.is_date
+    pub fn is_time(&self) -> bool {
+        matches!(self.decoded, Decoded::Time | Decoded::TimeOrNull) && !self.is_date
     }
 
     /// What the operator does with the decoded value.
@@ -77,7 +78,7 @@ impl<'p> Decoder<'p> {
                 operation.comparison(btree_family(UUIDOID)).filter(|&it| it == Comparison::Equal)
             }
             // Dates and timestamps of both kinds are one family.
-            Decoded::Time | Decoded::Version7Time => {
+            Decoded::Time | Decoded::TimeOrNull => {
                 operation.comparison(btree_family(TIMESTAMPTZOID))
             }
         }
@@ -103,6 +104,15 @@ pub struct Reader<'p> {
 }
 
 impl<'p> Reader<'p> {
+    pub fn new(table: Table<'p>) -> Self {
+        Self { table, allows_subplans: true }
+    }
+
+    fn key(self, expr: Expr<'p>) -> Option<Key<'p>> {
+        let column = expr.column().filter(|column| column.table == self.table.number())?;
+        Some(Key::of(self.table.query(), column))
+    }
+
     pub fn meaning(self, expr: Expr<'p>) -> Option<Meaning<'p>> {
         match expr.shape() {
             Shape::Call { .. } => self.within(self.table.query().ours(expr)?),
@@ -123,7 +133,7 @@ impl<'p> Reader<'p> {
 
     fn either_way(self, operation: Operation<'p>, read: Read<'p>) -> Option<Meaning<'p>> {
         self.tested(operation, read).or_else(|| {
-            Decoder::of(self.table.query(), operation.right())?;
+            Decoder::of(self, operation.right())?;
             self.tested(operation.commuted()?, read)
         })
     }
@@ -139,10 +149,9 @@ impl<'p> Reader<'p> {
         call: Expr<'p>,
         read: impl FnOnce(&Decoder<'p>) -> Option<Test<Expr<'p>>>,
     ) -> Option<Meaning<'p>> {
-        let decoder = Decoder::of(self.table.query(), call)
-            .filter(|it| it.key.column.table == self.table.number())?;
+        let decoder = Decoder::of(self, call)?;
         let mut search = Search(vec![read(&decoder)?]);
-        search.0.extend((decoder.decoded == Decoded::Version7Time).then_some(Test::Version7));
+        search.0.extend((decoder.decoded == Decoded::TimeOrNull).then_some(Test::Version7));
         // Near a change of the clocks, a date's range is wider than the date.
         let (is_exact, is_of_time) = (!decoder.is_date, decoder.is_time());
         Some(Meaning {
@@ -201,8 +210,7 @@ impl<'p> Reader<'p> {
     fn within(self, Call { function, arguments, collation }: Call<'p>) -> Option<Meaning<'p>> {
         use Function::{BetWithin, PaddedWithin, QuietPaddedWithin, QuietWithin, UuidWithin};
         let query = self.table.query();
-        let key =
-            Key::of(query, arguments[0]).filter(|key| key.column.table == self.table.number())?;
+        let key = self.key(arguments[0])?;
         let (service, period) = match (function, &arguments[1..], &key.spelling) {
             (UuidWithin, &[period], _) => (None, period),
             (PaddedWithin | QuietPaddedWithin, ..) if key.column.kind != BPCHAROID => return None,
@@ -219,7 +227,7 @@ impl<'p> Reader<'p> {
         }
         let mut search = Search(vec![self.period(period)?]);
         search.0.extend(service.map(|service| Test::Service(query.fold(service))));
-        let own_collation = (!key.keeps_order_in(collation)).then_some(collation);
+        let own_collation = (!key.is_in_order(&search, collation)).then_some(collation);
         Some(Meaning {
             key,
             search,

@@ -22,6 +22,20 @@ fn bet(service: u128, unix_ms: i64) -> Vec<u8> {
     Spelling::Bet.write(service, Ulid::first_of(Millis::clamped(unix_ms)))
 }
 
+/// One period that has this share of the rows, in so many large services.
+pub fn period_in(services: f64, share: f64) -> Estimate {
+    Estimate {
+        not_null: 1.0,
+        in_periods: share,
+        found: share,
+        found_at_most: share,
+        passed_over: 0.0,
+        in_small_services: 0.0,
+        services,
+        periods: 1.0,
+    }
+}
+
 /// Of rows that are evenly spread over a thousand hours.
 fn analyze(services: u128, seed: u64, age: Age) -> Statistics {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);

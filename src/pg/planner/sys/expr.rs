@@ -30,6 +30,9 @@ pub enum Shape<'p> {
     },
     /// The same bits under another type or collation.
     Relabel(Expr<'p>),
+    /// An output of a view, which grouping sets or an outer join may later turn into NULL. A scan still sees
+    /// the value itself.
+    PlaceHolder(Expr<'p>),
     Call {
         function: Oid,
         arguments: Vec<Expr<'p>>,
@@ -56,17 +59,6 @@ pub struct Column<'p> {
     pub number: i16,
     /// How it compares: as `uuid`, `text` or `bpchar`.
     pub kind: Oid,
-}
-
-impl<'p> Column<'p> {
-    /// As a query passes it to a function of `text` or `uuid`.
-    pub fn as_argument(self) -> Expr<'p> {
-        if self.kind == BPCHAROID {
-            Expr::call(UNPAD, &[self.expr], self.expr.collation())
-        } else {
-            self.expr
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -226,6 +218,10 @@ impl<'p> Expr<'p> {
                 NodeTag::T_RelabelType => {
                     Shape::Relabel(Self::new((*self.raw::<pg_sys::RelabelType>()).arg))
                 }
+                NodeTag::T_PlaceHolderVar => match &*self.raw::<pg_sys::PlaceHolderVar>() {
+                    holder if holder.phlevelsup > 0 => Shape::Other,
+                    holder => Shape::PlaceHolder(Self::new(holder.phexpr)),
+                },
                 NodeTag::T_FuncExpr => {
                     let call = &*self.raw::<pg_sys::FuncExpr>();
                     let (arguments, collation) =
@@ -270,7 +266,19 @@ impl<'p> Expr<'p> {
     }
 
     pub fn without_labels(self) -> Self {
-        if let Shape::Relabel(inner) = self.shape() { inner.without_labels() } else { self }
+        match self.shape() {
+            Shape::Relabel(inner) | Shape::PlaceHolder(inner) => inner.without_labels(),
+            _ => self,
+        }
+    }
+
+    /// For an expression that is a [`Self::column`].
+    pub fn has_placeholder(self) -> bool {
+        match self.shape() {
+            Shape::Relabel(inner) => inner.has_placeholder(),
+            Shape::Call { arguments, .. } => arguments.into_iter().any(Self::has_placeholder),
+            shape => matches!(shape, Shape::PlaceHolder(_)),
+        }
     }
 
     /// Looks through casts that change nothing, or only cut the padding of a `char(n)` column.
@@ -299,6 +307,12 @@ impl<'p> Expr<'p> {
 
     pub fn is_constant(self) -> bool {
         self.is(NodeTag::T_Const)
+    }
+
+    pub(super) fn unnests_listed_array(self) -> bool {
+        const UNNEST: Oid = Oid::from_u32(pg_sys::F_UNNEST_ANYARRAY);
+        let Shape::Call { function: UNNEST, arguments, .. } = self.shape() else { return false };
+        arguments[0].is_constant() || arguments[0].is(NodeTag::T_ArrayExpr)
     }
 
     pub fn declared_type(self) -> Oid {

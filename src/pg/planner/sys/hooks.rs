@@ -1,15 +1,16 @@
 //! Where PostgreSQL calls the rules.
 //!
 //! The decoders name a support function. Simplifying a query calls it, which loads this library in
-//! time for the two hooks, even in a connection's first query.
+//! time for the hooks, even in a connection's first query.
 
+use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use pgrx::pg_sys::panic::pgrx_extern_c_guard;
 use pgrx::pg_sys::{self, Datum, PlannerInfo, RangeTblEntry, RelOptInfo};
 
-use super::{Change, Expr, Query, Table, changes, custom, partitions, setting};
+use super::{Change, Expr, Query, SortedPath, Table, changes, custom, partitions, setting};
 use crate::pg::call::export;
 use crate::pg::compat;
 use crate::pg::datum::{Argument, Call, Outcome, Running};
@@ -22,6 +23,8 @@ pub struct Rules {
     pub new_table: fn(Table),
     /// For each table, once PostgreSQL has made its own paths.
     pub add_paths: fn(Table),
+    /// For a partitioned table whose rows are the query's result, once those have been sorted.
+    pub sort_partitions: fn(Table) -> Option<SortedPath>,
     /// Drops what is known of the catalog. It must not call the server.
     pub forget: fn(Change),
     pub steer_scan: custom::Steer,
@@ -29,6 +32,7 @@ pub struct Rules {
 
 static RULES: OnceLock<Rules> = OnceLock::new();
 static NEXT_PATHS_HOOK: OnceLock<pg_sys::set_rel_pathlist_hook_type> = OnceLock::new();
+static NEXT_UPPER_HOOK: OnceLock<pg_sys::create_upper_paths_hook_type> = OnceLock::new();
 
 pub fn install(rules: Rules) {
     setting::define();
@@ -42,6 +46,8 @@ pub fn install(rules: Rules) {
                 partitions::forget();
                 apply(root, rel, |rules| rules.new_table)
             });
+            let upper_hook = &raw mut pg_sys::create_upper_paths_hook;
+            NEXT_UPPER_HOOK.get_or_init(|| upper_hook.replace(Some(on_upper_paths)));
             (&raw mut pg_sys::set_rel_pathlist_hook).replace(Some(on_paths))
         }
     });
@@ -76,6 +82,35 @@ unsafe extern "C-unwind" fn on_paths(
         apply(root, rel, |rules| rules.add_paths);
         if let Some(Some(next)) = NEXT_PATHS_HOOK.get() {
             next(root, rel, number, entry);
+        }
+    }
+}
+
+/// `apply_scanjoin_target_to_paths` throws away all paths of a partitioned table that is the whole query, and
+/// makes PostgreSQL's own again. So ours is offered again here.
+unsafe extern "C-unwind" fn on_upper_paths(
+    root: *mut PlannerInfo,
+    stage: pg_sys::UpperRelationKind::Type,
+    input: *mut RelOptInfo,
+    output: *mut RelOptInfo,
+    extra: *mut c_void,
+) {
+    // SAFETY: PostgreSQL passes live pointers, and this stage has an input. This frame holds nothing for an
+    // error to skip.
+    unsafe {
+        if stage == pg_sys::UpperRelationKind::UPPERREL_ORDERED
+            && (*input).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL
+            && !(*(*root).parse).hasTargetSRFs
+            && let (Some(query), Some(rules)) = (Query::if_ours(root), RULES.get())
+        {
+            pgrx_extern_c_guard(|| {
+                if let Some(path) = (rules.sort_partitions)(Table::new(&query, input)) {
+                    path.offer_as_result(output);
+                }
+            });
+        }
+        if let Some(Some(next)) = NEXT_UPPER_HOOK.get() {
+            next(root, stage, input, output, extra);
         }
     }
 }

@@ -5,10 +5,11 @@ use std::ptr::null_mut;
 use pgrx::PgBox;
 use pgrx::pg_sys::{self, BOOLOID, IndexOptInfo, NodeTag, Oid};
 
-use super::{Comparison, Expr, Operation, Restriction, Shape, Table};
+use super::{Column, Comparison, Expr, Operation, Restriction, Shape, Table, btree_family};
 use crate::pg::collation::Collation;
 use crate::pg::compat;
 use crate::pg::list::items;
+use crate::pg::report::from_server;
 use crate::search::checked_share;
 
 #[derive(Clone, Copy)]
@@ -64,13 +65,21 @@ impl<'p> Index<'p> {
         self.info.indexoid
     }
 
+    pub fn name(self) -> String {
+        // SAFETY: a catalog lookup, which gives a C string or null.
+        unsafe { from_server(pg_sys::get_rel_name(self.oid())) }
+    }
+
     /// Any other kind can only give a bitmap.
     pub fn is_btree(self) -> bool {
         self.info.relam == pg_sys::BTREE_AM_OID && !self.info.sortopfamily.is_null()
     }
 
-    pub fn is_unique(self) -> bool {
-        self.info.unique
+    /// Whether these restrictions name one entry of a unique index.
+    pub(super) fn has_one_entry_for(self, restrictions: &[Restriction<'p>]) -> bool {
+        let clauses = if self.info.unique { self.clauses(restrictions) } else { return false };
+        let is_fixed = |position| clauses.iter().any(|clause| clause.fixes(position));
+        (0..self.info.nkeycolumns as usize).all(is_fixed)
     }
 
     /// Our own scan is a kind of index scan, so it goes when those are turned off. It cannot read an index
@@ -155,13 +164,16 @@ impl<'p> IndexColumn<'p> {
         }
     }
 
+    /// The table's column, if this holds one of a type for IDs, and a B-tree sorts it in the usual way.
+    pub fn held(self) -> Option<Column<'p>> {
+        let held = self.expr.column().filter(|held| held.expr == self.expr)?;
+        (!self.index.is_btree() || self.sorting().family == btree_family(held.kind)).then_some(held)
+    }
+
     pub fn is(self, expr: Expr<'p>) -> bool {
-        match (expr.without_labels().shape(), self.expr.shape()) {
-            (Shape::Column { table: a, number: b }, Shape::Column { table, number }) => {
-                (a, b) == (table, number)
-            }
-            _ => false,
-        }
+        let index = (&raw const *self.index.info).cast_mut();
+        // SAFETY: it only compares the expression with this column of the index.
+        unsafe { pg_sys::match_index_to_operand(expr.raw(), self.position as i32, index) }
     }
 
     fn can_test(self, operation: Operation<'p>) -> bool {
@@ -251,12 +263,23 @@ impl<'p> IndexClause<'p> {
         self.restriction
     }
 
-    /// What its first comparison has on the right.
-    pub fn value(&self) -> Option<Expr<'p>> {
+    fn first_comparison(&self) -> Option<Operation<'p>> {
         match self.comparisons.first()?.expr().shape() {
-            Shape::Operator(operation) | Shape::Any(operation) => Some(operation.right()),
+            Shape::Operator(operation) | Shape::Any(operation) => Some(operation),
             _ => None,
         }
+    }
+
+    /// What its first comparison has on the right.
+    pub fn value(&self) -> Option<Expr<'p>> {
+        self.first_comparison().map(Operation::right)
+    }
+
+    /// Whether it compares a B-tree's column with `=` or `= ANY`.
+    pub fn is_equality(&self) -> bool {
+        let family = self.column.sorting().family;
+        let how = self.first_comparison().and_then(|operation| operation.comparison(family));
+        self.column.index.is_btree() && how == Some(Comparison::Equal)
     }
 
     pub fn fixes(&self, position: usize) -> bool {

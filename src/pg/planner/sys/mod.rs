@@ -3,6 +3,7 @@
 //! Each type has the lifetime `'p` of one call of a hook, and only this module can make one. What a
 //! rule puts together is checked here before PostgreSQL gets it.
 
+mod append;
 mod cache;
 pub mod catalog;
 mod changes;
@@ -11,6 +12,7 @@ mod expr;
 mod functions;
 mod hooks;
 mod index;
+mod messages;
 mod outer;
 mod partitions;
 mod path;
@@ -19,6 +21,7 @@ pub mod setting;
 mod statistics;
 mod table;
 
+pub use append::SortedPath;
 pub use cache::{Cache, Change};
 pub use catalog::{CheckCall, Owner, Transaction};
 pub use custom::{Prices, Steering};
@@ -26,9 +29,10 @@ pub use expr::{Column, Comparison, Expr, Operation, Shape, btree_family};
 pub use functions::Function;
 pub use hooks::{Rules, install};
 pub use index::{Index, IndexClause, IndexColumn, Sorting};
+pub use messages::debug;
 pub use outer::Outer;
 pub use partitions::Partitioned;
 pub use path::{Bitmap, Path};
 pub use query::{Call, Query};
 pub use statistics::{has_statistics, rarest_over_average, statistics};
-pub use table::{Restriction, Table};
+pub use table::{Restriction, Source, Table};

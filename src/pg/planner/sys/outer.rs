@@ -1,11 +1,13 @@
 //! The values that a nested loop can pass into a table's scan.
 
 use std::ffi::c_void;
+use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, NodeTag, ParamPathInfo, RelOptInfo};
 
 use super::{Expr, Restriction, Table};
 use crate::pg::list::items;
+use crate::search::checked_share;
 
 /// A table, and the other tables from which its scan gets values. There may be none.
 #[derive(Clone, Copy)]
@@ -26,6 +28,10 @@ impl<'p> Outer<'p> {
     /// What every scan of the table needs.
     pub fn least(table: Table<'p>) -> Self {
         Self { table, relids: table.get(|rel| rel.lateral_relids) }
+    }
+
+    pub fn is_least(self) -> bool {
+        self == Self::least(self.table)
     }
 
     /// What a scan needs to apply this restriction too.
@@ -104,49 +110,58 @@ impl<'p> Outer<'p> {
         }
     }
 
-    /// How often such a scan runs: at least once for each row of the smallest of the other tables.
-    pub fn loops(self) -> f64 {
-        let next = |&previous: &i32| {
+    pub fn table(self) -> Table<'p> {
+        self.table
+    }
+
+    pub fn others(self) -> impl Iterator<Item = Table<'p>> {
+        let next = move |&previous: &i32| {
             // SAFETY: it is a set of places in the range table.
             let number = unsafe { pg_sys::bms_next_member(self.relids, previous) };
             (number >= 0).then_some(number)
         };
-        let others =
-            std::iter::successors(next(&-1), next).filter_map(|it| self.table.other(it as u32));
-        others.map(Table::rows).reduce(f64::min).unwrap_or(1.0).max(1.0)
+        std::iter::successors(next(&-1), next)
+            .filter_map(move |number| self.table.other(number as u32))
     }
 
-    /// The part of such a scan's rows that the query is expected to take.
-    pub fn part_wanted(self) -> f64 {
+    /// How often such a scan runs, as in `get_loop_count`: once for each row of the smallest of the other tables.
+    pub fn loops(self) -> f64 {
+        self.others().map(Table::rows).reduce(f64::min).unwrap_or(1.0)
+    }
+
+    /// The share of such a scan's rows that the query is expected to take.
+    pub fn share_wanted(self) -> f64 {
         // SAFETY: the parameters are null or live.
         let rows =
             unsafe { self.parameters().as_ref() }.map_or(self.table.rows(), |it| it.ppi_rows);
         match self.table.query.get(|root, _| root.tuple_fraction) {
             ..=0.0 => 1.0,
-            part @ ..1.0 => part,
+            share @ ..1.0 => share,
             count => f64::min(count / rows, 1.0),
         }
     }
 
-    /// The least part of the table that any of its paths so far reads, given these values.
+    /// The least share of the table that any of its paths so far reads, given these values.
     pub fn least_read(self) -> f64 {
         // SAFETY: the list holds paths, and the tag tells which struct each is.
-        let part_read = |path: *mut pg_sys::Path| unsafe {
-            let (needs, mut part) = ((*path).param_info.as_ref(), 1.0);
+        let share_read = |path: *mut pg_sys::Path| unsafe {
+            let needs = (*path).param_info.as_ref().map_or(null_mut(), |info| info.ppi_req_outer);
+            let mut share = 1.0;
             match (*path).type_ {
-                _ if needs
-                    .is_some_and(|it| !pg_sys::bms_is_subset(it.ppi_req_outer, self.relids)) => {}
-                NodeTag::T_IndexPath => part = (*path.cast::<pg_sys::IndexPath>()).indexselectivity,
+                _ if !pg_sys::bms_is_subset(needs, self.relids) => {}
+                NodeTag::T_IndexPath => {
+                    share = (*path.cast::<pg_sys::IndexPath>()).indexselectivity
+                }
                 NodeTag::T_BitmapHeapPath => {
                     let bitmap = (*path.cast::<pg_sys::BitmapHeapPath>()).bitmapqual;
-                    pg_sys::cost_bitmap_tree_node(bitmap, &mut 0.0, &mut part);
+                    pg_sys::cost_bitmap_tree_node(bitmap, &mut 0.0, &mut share);
                 }
                 _ => {}
             }
-            part
+            checked_share(share)
         };
         // SAFETY: as above.
-        unsafe { items((*self.table.rel).pathlist) }.map(part_read).fold(1.0, f64::min)
+        unsafe { items((*self.table.rel).pathlist) }.map(share_read).fold(1.0, f64::min)
     }
 
     /// Corrects the estimate for such a scan. PostgreSQL's own paths hold a copy of it, unless they sum up
@@ -158,7 +173,7 @@ impl<'p> Outer<'p> {
             let rows = pg_sys::clamp_row_est(rows);
             let estimate = parameters.as_mut().map_or(&mut (*rel).rows, |info| &mut info.ppi_rows);
             let factor = rows / std::mem::replace(estimate, rows).max(1.0);
-            if self == Self::least(self.table) {
+            if self.is_least() {
                 (*rel).rows = rows;
             }
             for path in items::<pg_sys::Path>((*rel).pathlist).chain(items((*rel).partial_pathlist))

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use pgrx::is_a;
 use pgrx::pg_sys::{self, JoinType, NodeTag, ParamPathInfo, PlannerInfo};
 
-use super::{Expr, Operation, Restriction, Shape, Table};
+use super::{Column, Expr, Operation, Restriction, Shape, Sorting, Table};
+use crate::pg::collation::Collation;
 use crate::pg::list::items;
 
 /// The security level of our bounds, which never run on a row. PostgreSQL copies it with a restriction, so it
@@ -43,6 +44,35 @@ impl<'p> Partitioned<'p> {
     pub fn columns(self) -> usize {
         // SAFETY: it has a scheme.
         self.0.get(|rel| unsafe { (*rel.part_scheme).partnatts as usize })
+    }
+
+    /// The column whose ranges the partitions are, or start with, and how that is compared.
+    pub fn range_column(self) -> Option<(Column<'p>, Sorting)> {
+        // SAFETY: it has a scheme, whose arrays have an element for each column of the partition key.
+        self.0.get(|rel| unsafe {
+            let scheme = rel.part_scheme.as_ref().filter(|scheme| scheme.strategy as u8 == b'r')?;
+            let first = *Expr::all(*rel.partexprs).first()?;
+            let (family, collation) = (*scheme.partopfamily, Collation(*scheme.partcollation));
+            let column = first.column().filter(|column| column.expr == first)?;
+            Some((column, Sorting { family, collation, descending: false, nulls_first: false }))
+        })
+    }
+
+    /// The partitions that are not pruned, in the order of their bounds, unless the DEFAULT one is among them.
+    /// This is `partitions_are_ordered`.
+    pub fn live_ranges(self) -> Option<Vec<Table<'p>>> {
+        // SAFETY: the array is null, or has a relation or null for each partition.
+        self.0.get(|rel| unsafe {
+            let default = rel.boundinfo.as_ref()?.default_index;
+            let all = std::slice::from_raw_parts(
+                rel.part_rels.as_ref().map(|_| rel.part_rels)?,
+                rel.nparts as usize,
+            );
+            let planned = (0..).zip(all).filter(|(_, rel)| !rel.is_null());
+            let tables = planned.map(|(place, &rel)| (place, Table::new(self.0.query, rel)));
+            let live = tables.filter(|(_, table)| !table.is_known_empty());
+            live.map(|(place, table)| (place != default).then_some(table)).collect()
+        })
     }
 
     /// Whether any table at this one's level of the query has a DEFAULT partition and an expression in its key.

@@ -1,5 +1,6 @@
 //! Paths of PostgreSQL's own kinds, with our clauses.
 
+use std::collections::BTreeSet;
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::ScanDirection::{BackwardScanDirection, ForwardScanDirection};
@@ -23,7 +24,11 @@ pub(super) enum Partial {
 }
 
 /// A scan of an index that a bitmap could be made from.
-pub struct Bitmap<'p>(Outer<'p>, *mut IndexPath);
+pub struct Bitmap<'p> {
+    index: Index<'p>,
+    outer: Outer<'p>,
+    path: *mut IndexPath,
+}
 
 /// How an index is read.
 #[derive(Clone, Copy, Default)]
@@ -69,12 +74,16 @@ fn may_run_in_parallel(outer: Outer) -> bool {
 
 impl<'p> Bitmap<'p> {
     pub fn new(index: Index<'p>, clauses: &[IndexClause<'p>], outer: Outer<'p>) -> Self {
-        Self(outer, index_path(index, clauses, outer, Reading::default()))
+        Self { index, outer, path: index_path(index, clauses, outer, Reading::default()) }
+    }
+
+    pub fn index(&self) -> Index<'p> {
+        self.index
     }
 
     pub fn cost(&self) -> f64 {
         // SAFETY: the path is in no list, so it is not freed.
-        unsafe { (*self.1).indextotalcost }
+        unsafe { (*self.path).indextotalcost }
     }
 }
 
@@ -108,15 +117,19 @@ impl<'p> Path<'p> {
 
     /// Reads the rows that any of the scans finds.
     pub fn bitmap(scans: Vec<Bitmap<'p>>) -> Self {
-        let outer @ Outer { table, relids } = scans[0].0;
-        assert!(scans.iter().all(|scan| scan.0 == outer));
+        let outer @ Outer { table, relids } = scans[0].outer;
+        assert!(scans.iter().all(|scan| scan.outer == outer));
         let (root, rel) = (table.query.root, table.rel);
         // SAFETY: the steps that the planner takes for the indexes of one table.
         unsafe {
             let bitmap = match &scans[..] {
-                [only] => only.1.cast(),
-                _ => pg_sys::create_bitmap_or_path(root, rel, list(scans.iter().map(|it| it.1)))
-                    .cast(),
+                [only] => only.path.cast(),
+                _ => pg_sys::create_bitmap_or_path(
+                    root,
+                    rel,
+                    list(scans.iter().map(|scan| scan.path)),
+                )
+                .cast(),
             };
             let whole =
                 pg_sys::create_bitmap_heap_path(root, rel, bitmap, relids, outer.loops(), 0).cast();
@@ -126,19 +139,12 @@ impl<'p> Path<'p> {
         }
     }
 
-    /// Lets PostgreSQL choose it by its cost, times this factor.
-    pub fn offer(self, factor: f64) {
+    /// Lets PostgreSQL choose it by its cost.
+    pub fn offer(self) {
         let (root, rel) = (self.table.query.root, self.table.rel);
         // SAFETY: the paths are of this table, and are not used again. One that is not worth a worker must
         // not be added.
         unsafe {
-            (*self.whole).startup_cost *= factor;
-            (*self.whole).total_cost *= factor;
-            if pgrx::is_a(self.whole.cast(), NodeTag::T_IndexPath) {
-                let others = items::<IndexPath>((*rel).pathlist)
-                    .filter(|it| pgrx::is_a(it.cast(), NodeTag::T_IndexPath));
-                others.for_each(|other| cap_cost(&mut *self.whole.cast(), &*other));
-            }
             pg_sys::add_path(rel, self.whole);
             match self.partial {
                 Partial::Index(path) if (*path).path.parallel_workers > 0 => {
@@ -151,15 +157,74 @@ impl<'p> Path<'p> {
     }
 }
 
-/// A scan that reads a part of what another reads of the same index costs less. PostgreSQL would see only the
-/// price of its bounds where both seem to read one row, as for a value that is newer than the statistics.
-fn cap_cost(ours: &mut IndexPath, other: &IndexPath) {
-    /// The least saving that PostgreSQL is sure to notice.
-    const LESS: f64 = 0.999_999;
-    let is_alike =
-        (other.indexinfo, other.path.param_info) == (ours.indexinfo, ours.path.param_info);
-    if is_alike && ours.indexselectivity <= other.indexselectivity {
-        ours.path.startup_cost = ours.path.startup_cost.min(other.path.startup_cost);
-        ours.path.total_cost = ours.path.total_cost.min(other.path.total_cost * LESS);
+/// A scan of an index in one of the table's paths. `add_path` never frees such a path.
+pub struct OwnScan<'p> {
+    index: Index<'p>,
+    path: *mut IndexPath,
+}
+
+impl<'p> Table<'p> {
+    /// Those of its paths so far, each once.
+    pub fn own_scans(self) -> Vec<OwnScan<'p>> {
+        let indexes = Index::all(self);
+        let mut scans: Vec<OwnScan> = Vec::new();
+        // SAFETY: the lists hold paths, and the tag tells which struct each is.
+        unsafe {
+            let rel = &*self.rel;
+            let mut paths: Vec<*mut pg_sys::Path> =
+                items(rel.pathlist).chain(items(rel.partial_pathlist)).collect();
+            let mut seen = BTreeSet::new();
+            while let Some(path) = paths.pop() {
+                match (*path).type_ {
+                    NodeTag::T_BitmapHeapPath => {
+                        paths.push((*path.cast::<pg_sys::BitmapHeapPath>()).bitmapqual)
+                    }
+                    NodeTag::T_BitmapAndPath => {
+                        paths.extend(items((*path.cast::<pg_sys::BitmapAndPath>()).bitmapquals))
+                    }
+                    NodeTag::T_BitmapOrPath => {
+                        paths.extend(items((*path.cast::<pg_sys::BitmapOrPath>()).bitmapquals))
+                    }
+                    NodeTag::T_IndexPath if seen.insert(path) => {
+                        let path = path.cast::<IndexPath>();
+                        let index = indexes
+                            .iter()
+                            .find(|index| std::ptr::eq(index.info, (*path).indexinfo));
+                        scans.extend(index.map(|&index| OwnScan { index, path }));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        scans
+    }
+}
+
+impl<'p> OwnScan<'p> {
+    pub fn index(&self) -> Index<'p> {
+        self.index
+    }
+
+    pub fn outer(&self) -> Outer<'p> {
+        // SAFETY: the path is live, and its parameters are null or live.
+        let parameters = unsafe { (*self.path).path.param_info.as_ref() };
+        Outer {
+            table: self.index.table,
+            relids: parameters.map_or(null_mut(), |info| info.ppi_req_outer),
+        }
+    }
+
+    /// Its cost stays as it is.
+    pub fn add_clauses(&self, clauses: &[IndexClause<'p>]) {
+        assert!(
+            clauses.iter().all(|clause| std::ptr::eq(clause.column.index.info, self.index.info))
+        );
+        // SAFETY: the list holds clauses of this index, and they stay in the order of its columns.
+        unsafe {
+            let had = items::<pg_sys::IndexClause>((*self.path).indexclauses);
+            let mut all: Vec<_> = had.chain(clauses.iter().map(IndexClause::to_node)).collect();
+            all.sort_by_key(|&clause| (*clause).indexcol);
+            (*self.path).indexclauses = list(all);
+        }
     }
 }

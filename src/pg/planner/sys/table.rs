@@ -5,10 +5,10 @@ use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, JoinType, List, RelOptInfo, RestrictInfo};
 
-use super::{Expr, Query, Shape, Sorting};
+use super::{Expr, Index, Query, Shape, Sorting};
 use crate::pg::collation::Collation;
-use crate::pg::compat;
 use crate::pg::list::{items, list};
+use crate::pg::{compat, majors};
 use crate::search::{checked_count, checked_share};
 
 /// A part of WHERE, ON or a policy, as PostgreSQL tracks it.
@@ -54,6 +54,17 @@ impl<'p> Restriction<'p> {
     }
 }
 
+/// Where a relation's rows come from.
+pub enum Source {
+    /// A table that holds them itself.
+    Stored,
+    /// A VALUES list, or `unnest` of an array whose elements the query lists.
+    WrittenOut,
+    /// A sub-select with a LIMIT, or one that aggregates all its rows.
+    Limited(f64),
+    Other,
+}
+
 #[derive(Clone, Copy)]
 pub struct Table<'p> {
     pub(super) query: &'p Query<'p>,
@@ -95,6 +106,46 @@ impl<'p> Table<'p> {
             && entry.tablesample.is_null()
             && !entry.inh
             && kinds.contains(&(entry.relkind as u8))
+    }
+
+    pub fn source(self) -> Source {
+        use pg_sys::RTEKind::{RTE_FUNCTION, RTE_RESULT, RTE_SUBQUERY, RTE_VALUES};
+        let entry = self.entry();
+        match entry.rtekind {
+            _ if self.is_plain() => Source::Stored,
+            RTE_VALUES | RTE_RESULT => Source::WrittenOut,
+            RTE_FUNCTION => {
+                // SAFETY: the list holds such structs, each with an expression.
+                let mut calls = unsafe {
+                    items::<pg_sys::RangeTblFunction>(entry.functions)
+                        .map(|call| Expr::new((*call).funcexpr))
+                };
+                if calls.all(Expr::unnests_listed_array) {
+                    Source::WrittenOut
+                } else {
+                    Source::Other
+                }
+            }
+            // SAFETY: a sub-select that has been planned has a root, and that has its query.
+            RTE_SUBQUERY => match unsafe {
+                (*self.rel).subroot.as_ref().map(|root| (root, &*root.parse))
+            } {
+                Some((root, _)) if root.limit_tuples > 0.0 => Source::Limited(root.limit_tuples),
+                Some((_, query))
+                    if query.hasAggs && query.groupClause.is_null() && !query.hasTargetSRFs =>
+                {
+                    Source::Limited(1.0)
+                }
+                _ => Source::Other,
+            },
+            _ => Source::Other,
+        }
+    }
+
+    /// Whether the filters name one entry of a unique index.
+    pub fn is_looked_up(self) -> bool {
+        let filters = self.filters();
+        Index::all(self).into_iter().any(|index| index.has_one_entry_for(&filters))
     }
 
     pub fn is_known_empty(self) -> bool {
@@ -212,12 +263,18 @@ impl<'p> Table<'p> {
         self.pathkeys().map(describe).collect()
     }
 
-    /// Whether this is the sort key at that place in [`Self::wanted_order`].
-    pub fn is_sort_key(self, place: usize, expr: Expr<'p>) -> bool {
-        // SAFETY: this only compares expressions.
-        self.pathkeys().nth(place).is_some_and(|key| unsafe {
-            !pg_sys::find_ec_member_matching_expr((*key).pk_eclass, expr.raw(), (*self.rel).relids)
-                .is_null()
-        })
+    /// The expressions of this table that are the sort key at that place in [`Self::wanted_order`].
+    pub fn sort_expressions(self, place: usize) -> Vec<Expr<'p>> {
+        let Some(pathkey) = self.pathkeys().nth(place) else { return Vec::new() };
+        // SAFETY: the members are picked as in `find_ec_member_matching_expr`.
+        unsafe {
+            let members = majors::class_members((*pathkey).pk_eclass, self.rel)
+                .into_iter()
+                .map(|member| &*member);
+            let own = members.filter(|member| {
+                !member.em_is_const && pg_sys::bms_is_subset(member.em_relids, (*self.rel).relids)
+            });
+            own.map(|member| Expr::new(member.em_expr)).collect()
+        }
     }
 }
