@@ -63,7 +63,9 @@ pub enum Test<V> {
     Services(V),
     /// Searches that all test this one part.
     AnyOf(Part, Vec<Search<V>>),
+    /// These two leave out the keys that have no time.
     Version7,
+    ValidBetUid,
 }
 
 /// What a test or a sort key looks at.
@@ -106,7 +108,7 @@ impl<V> Test<V> {
             Self::Period { .. } | Self::Periods { .. } => Part::Time,
             Self::Service(_) | Self::Services(_) => Part::Service,
             Self::AnyOf(part, _) => *part,
-            Self::Version7 => Part::Id,
+            Self::Version7 | Self::ValidBetUid => Part::Id,
         }
     }
 
@@ -159,7 +161,7 @@ impl<V: Copy> Search<V> {
             if arms.iter().any(|arm| arm.0.is_empty()) {
                 is_exact &= arms.iter().all(|arm| arm.0.is_empty());
             } else if part == Part::Id {
-                tests.push(Test::Version7);
+                tests.push(arms[0].0[0].clone());
             } else {
                 // With both parts, each arm's services get the periods of all arms.
                 is_exact &= tests.is_empty();
@@ -183,6 +185,7 @@ impl<V: Copy> Search<V> {
                 Test::AnyOf(part, arms.iter().map(|arm| arm.map(convert)).collect())
             }
             Test::Version7 => Test::Version7,
+            Test::ValidBetUid => Test::ValidBetUid,
         });
         Search(tests.collect())
     }
@@ -245,7 +248,7 @@ impl Test<Value> {
                 set(Some(value))
             }
             Self::AnyOf(part, arms) => Set::new(arms.iter().flat_map(|arm| arm.set(*part).0)),
-            Self::Version7 => Set::all(),
+            Self::Version7 | Self::ValidBetUid => Set::all(),
         }
     }
 }

@@ -6,13 +6,13 @@ use super::sys::{Column, Comparison, Expr, Function, Operation, Query};
 use super::trust::{self, Check};
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
-use crate::search::{Bound, Search, Side, Spelling};
+use crate::search::{Bound, Search, Side, Spelling, Test};
 
 /// What a function gives of an ID.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Decoded {
     Time,
-    /// NULL for a UUID of any other version than 7.
+    /// NULL for a UUID of any other version than 7, or for text that is no valid bet UID.
     TimeOrNull,
     Service,
     Ulid,
@@ -21,7 +21,7 @@ pub enum Decoded {
 #[derive(Clone)]
 pub struct Key<'p> {
     pub column: Column<'p>,
-    /// Text with no check is taken for bet UIDs, of which `bet_uid_within` needs no proof.
+    /// Text with no check is taken for bet UIDs, of which `bet_uid_within` and `bet_uid_time_or_null` need no proof.
     pub spelling: Spelling,
     /// Whether every value that the query can see has that spelling. The decoders forgive case and blanks,
     /// so in any other column a range of keys would miss rows.
@@ -48,11 +48,12 @@ impl<'p> Key<'p> {
     fn decoders(&self) -> &'static [(Function, Decoded)] {
         use {Decoded::*, Function::*};
         match self.spelling {
-            _ if !self.is_checked => &[],
+            _ if !self.is_checked => &[(BetTimeOrNull, TimeOrNull)],
             Spelling::Uuid => &[(UuidTime, Time), (Version7Time, TimeOrNull)],
             Spelling::Text { .. } => &[(TextTime, Time), (QuietTime, Time)],
             Spelling::Bet => &[
                 (BetTime, Time),
+                (BetTimeOrNull, Time),
                 (TextTime, Time),
                 (QuietTime, Time),
                 (BetService, Service),
@@ -60,6 +61,11 @@ impl<'p> Key<'p> {
                 (BetUlid, Decoded::Ulid),
             ],
         }
+    }
+
+    /// What the keys pass that have a time, for [`Decoded::TimeOrNull`].
+    pub fn has_time(&self) -> Test<Expr<'p>> {
+        if self.spelling == Spelling::Uuid { Test::Version7 } else { Test::ValidBetUid }
     }
 
     /// Whether the values that have its spelling sort by service and time in this collation.

@@ -151,7 +151,7 @@ impl<'p> Reader<'p> {
     ) -> Option<Meaning<'p>> {
         let decoder = Decoder::of(self, call)?;
         let mut search = Search(vec![read(&decoder)?]);
-        search.0.extend((decoder.decoded == Decoded::TimeOrNull).then_some(Test::Version7));
+        search.0.extend((decoder.decoded == Decoded::TimeOrNull).then(|| decoder.key.has_time()));
         // Near a change of the clocks, a date's range is wider than the date.
         let (is_exact, is_of_time) = (!decoder.is_date, decoder.is_time());
         Some(Meaning {

@@ -24,6 +24,7 @@ functions! {
     Version7Time c"ulid_v7_time" [UUIDOID],
     TextTime c"ulid_time" [TEXTOID],
     BetTime c"bet_uid_time" [TEXTOID],
+    BetTimeOrNull c"bet_uid_time_or_null" [TEXTOID],
     BetService c"bet_uid_service" [TEXTOID],
     BetUlid c"bet_uid_ulid" [TEXTOID],
     UuidWithin c"ulid_within" [UUIDOID, TSTZRANGEOID],
