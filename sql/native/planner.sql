@@ -14,16 +14,6 @@ CREATE FUNCTION _bet_uid_before(instant timestamptz, inclusive boolean) RETURNS 
 COMMENT ON FUNCTION _bet_uid_before(timestamptz, boolean) IS
     'internal: last ULID whose time is before the instant, or NULL';
 
-CREATE FUNCTION _bet_uid_after_day(day date, inclusive boolean) RETURNS uuid
-    STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION _bet_uid_after_day(date, boolean) IS
-    'internal: a lower bound of the ULIDs whose local date is after the day, or NULL';
-
-CREATE FUNCTION _bet_uid_before_day(day date, inclusive boolean) RETURNS uuid
-    STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION _bet_uid_before_day(date, boolean) IS
-    'internal: an upper bound of the ULIDs whose local date is before the day, or NULL';
-
 CREATE FUNCTION _bet_uid_instant(local_time timestamp) RETURNS timestamptz
     STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION _bet_uid_instant(timestamp) IS

@@ -10,6 +10,7 @@ use pgrx::{IntoDatum, JsonB, varlena};
 use super::collation::Collation;
 use super::report;
 use crate::id::{Encoding, Error, Millis, Period, Text, Timestamp, Ulid};
+use crate::search::spans::{DAY, Spans};
 
 /// A call of a SQL function. Its arguments last as long as it is borrowed.
 pub struct Call(FunctionCallInfo);
@@ -61,6 +62,45 @@ pub struct LocalTime(pub i64);
 /// Days since 2000-01-01.
 #[derive(Clone, Copy)]
 pub struct Date(pub i32);
+
+impl Date {
+    /// Its start, as a local time. The infinities stay the extremes.
+    pub fn micros(self) -> i64 {
+        i64::from(self.0).saturating_mul(DAY)
+    }
+}
+
+/// Laid out as PostgreSQL's `Interval`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Interval {
+    pub micros: i64,
+    pub days: i32,
+    pub months: i32,
+}
+
+impl Interval {
+    /// Its length in microseconds, if `date_bin` takes it.
+    pub fn as_stride(self) -> Option<i64> {
+        let length = i64::from(self.days).checked_mul(DAY)?.checked_add(self.micros)?;
+        (self.months == 0 && length > 0).then_some(length)
+    }
+}
+
+/// An argument of any type.
+pub struct AnyElement<'call> {
+    datum: Datum,
+    kind: Oid,
+    call: PhantomData<&'call Call>,
+}
+
+impl AnyElement<'_> {
+    /// The type is no domain, and is invalid if the caller did not tell it.
+    pub fn datum_and_type(&self) -> (Datum, Oid) {
+        (self.datum, self.kind)
+    }
+}
+
 /// The OID of a function.
 pub struct Regprocedure(pub u32);
 /// The OID of the procedure that is running. It has no SQL argument, so it goes last in a signature.
@@ -105,7 +145,9 @@ argument!(Ulid, "uuid", |datum| ulid(datum));
 argument!(Text<'call>, "text", |datum| text(datum).encoded_in(server_encoding));
 argument!(LongText<'call>, "text", |datum| LongText(whole(datum)));
 argument!(StoredText<'call>, "text", |datum| StoredText(datum, PhantomData));
-argument!(Period, "tstzrange", |datum| period(whole(datum)));
+argument!(Period, "tstzrange", |datum| range(whole(datum), i64::from_ne_bytes));
+argument!(Interval, "interval", |datum| *datum.cast_mut_ptr());
+argument!(Spans, "bytea", |datum| Spans::from_bytes(whole(datum)));
 argument!(LocalTime, "timestamp", |datum| LocalTime(datum.value() as i64));
 argument!(Date, "date", |datum| Date(datum.value() as i32));
 argument!(Regprocedure, "regprocedure", |datum| Regprocedure(datum.value() as u32));
@@ -119,6 +161,21 @@ impl<'call, T: Argument<'call>> Argument<'call> for Option<T> {
     unsafe fn read(call: &'call Call, index: usize) -> Option<Self> {
         // SAFETY: the caller's promise is the same.
         Some(unsafe { T::read(call, index) })
+    }
+}
+
+impl<'call> Argument<'call> for AnyElement<'call> {
+    const SQL: Option<&'static str> = Some("anyelement");
+
+    unsafe fn read(call: &'call Call, index: usize) -> Option<Self> {
+        // SAFETY: the argument exists. A value of any type is one datum, and the call's expression has the type.
+        unsafe {
+            let datum = i64::read(call, index)?.into();
+            let declared = pg_sys::get_fn_expr_argtype((*call.0).flinfo, index as c_int);
+            let kind =
+                if declared == Oid::INVALID { declared } else { pg_sys::getBaseType(declared) };
+            Some(Self { datum, kind, call: PhantomData })
+        }
     }
 }
 
@@ -209,11 +266,11 @@ fn server_encoding() -> Encoding {
 }
 
 /// A range is stored as its type's OID, the ends that it has, and a byte of flags. Reading it here
-/// spares a row-by-row filter the server's lookups and copying.
+/// spares a row-by-row filter the server's lookups and copying. `micros` reads one end.
 #[inline]
-fn period(range: &[u8]) -> Period {
+pub fn range<const N: usize>(range: &[u8], micros: impl Fn([u8; N]) -> i64) -> Period {
     let is = |flag| u32::from(range[range.len() - 1]) & flag != 0;
-    let mut ends = range[4..].as_chunks().0.iter().map(|end| Timestamp(i64::from_ne_bytes(*end)));
+    let mut ends = range[4..].as_chunks().0.iter().map(|&end| Timestamp(micros(end)));
     let mut end = |absent, included| match (!is(absent)).then(|| ends.next()).flatten() {
         None => Bound::Unbounded,
         Some(time) if is(included) => Bound::Included(time),
@@ -256,6 +313,8 @@ macro_rules! outcome {
 
 outcome!((()), "void", |()| Some(Datum::null()));
 outcome!((bool), "boolean", |value| Some(value.into()));
+outcome!((i32), "int", |value| Some(value.into()));
+outcome!((Spans), "bytea", |spans| spans.to_bytes().into_datum());
 outcome!((Timestamp), "timestamptz", |time| Some(time.0.into()));
 outcome!((Millis), "timestamptz", |time| time.timestamp().write());
 outcome!((Ulid), "uuid", |id| Some(allocate(id.0.to_be_bytes())));

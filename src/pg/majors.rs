@@ -54,3 +54,28 @@ pub unsafe fn class_members(
         }
     }
 }
+
+/// The kind of the abbreviation, or of an unknown word. `None` if its zone is missing.
+///
+/// # Safety
+///
+/// `lowercase` is a C string.
+pub unsafe fn decode_timezone_abbreviation(
+    lowercase: *mut std::ffi::c_char,
+    seconds: &mut i32,
+    zone: &mut *mut pg_sys::pg_tz,
+) -> Option<u32> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        cfg_select! {
+            any(feature = "pg14", feature = "pg15") => {
+                Some(pg_sys::DecodeTimezoneAbbrev(0, lowercase, seconds, zone) as u32)
+            }
+            _ => {
+                let (mut kind, mut details) = (0, pg_sys::DateTimeErrorExtra::default());
+                let error = pg_sys::DecodeTimezoneAbbrev(0, lowercase, &mut kind, seconds, zone, &mut details);
+                (error == 0).then_some(kind as u32)
+            }
+        }
+    }
+}

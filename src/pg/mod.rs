@@ -5,6 +5,7 @@
 mod adopt;
 mod convert;
 mod generate;
+mod near;
 mod plan_functions;
 pub mod planner;
 mod search;
@@ -12,6 +13,8 @@ mod validate;
 
 mod mint;
 
+#[allow(unsafe_code)]
+mod calendar;
 #[allow(unsafe_code)]
 mod call;
 #[allow(unsafe_code)]

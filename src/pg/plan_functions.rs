@@ -3,19 +3,17 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use crate::id::{BetUid, Millis, Period, ServiceUid, Text, Timestamp, Ulid};
+use crate::pg::calendar;
 use crate::pg::call::export;
-use crate::pg::clock;
 use crate::pg::collation::Collation;
 use crate::pg::datum::{Date, LocalTime, LongText};
 use crate::pg::search::is_within;
 use crate::search::Spelling;
 
 export!(_bet_uid_after, _bet_uid_before, _bet_uid_instant, _bet_uid_midnight);
-export!(_bet_uid_after_day, _bet_uid_before_day, _bet_uid_key, _bet_uid_text_key);
+export!(_bet_uid_key, _bet_uid_text_key);
 export!(_bet_uid_quiet_time, _bet_uid_quiet_service);
 export!(_bet_uid_quiet_within, _bet_uid_quiet_within_padded);
-
-const DAY: i64 = 86_400_000_000;
 
 fn end(instant: Timestamp, inclusive: bool) -> Bound<Timestamp> {
     if inclusive { Included(instant) } else { Excluded(instant) }
@@ -32,21 +30,11 @@ fn _bet_uid_before(instant: Timestamp, inclusive: bool) -> Option<Ulid> {
 }
 
 fn _bet_uid_instant(LocalTime(micros): LocalTime) -> Timestamp {
-    clock::instant_of(micros)
+    calendar::instant_of(micros)
 }
 
-fn _bet_uid_midnight(Date(days): Date) -> Timestamp {
-    clock::instant_of(i64::from(days).saturating_mul(DAY))
-}
-
-pub fn _bet_uid_after_day(Date(days): Date, inclusive: bool) -> Option<Ulid> {
-    let midnight = (i64::from(days) + i64::from(!inclusive)).saturating_mul(DAY);
-    _bet_uid_after(*clock::instants_around(midnight).start(), true)
-}
-
-pub fn _bet_uid_before_day(Date(days): Date, inclusive: bool) -> Option<Ulid> {
-    let midnight = (i64::from(days) + i64::from(inclusive)).saturating_mul(DAY);
-    _bet_uid_before(*clock::instants_around(midnight).end(), false)
+fn _bet_uid_midnight(day: Date) -> Timestamp {
+    calendar::instant_of(day.micros())
 }
 
 fn _bet_uid_key(service_uid: Text, ulid: Ulid) -> Option<[u8; 43]> {

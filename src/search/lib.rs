@@ -20,6 +20,7 @@ mod ranges;
 mod rival;
 mod scan;
 mod set;
+pub mod spans;
 mod spelling;
 mod statistics;
 #[cfg(test)]
@@ -82,6 +83,23 @@ pub enum Value {
     Unknown { is_from_join: bool },
     /// The services or ULIDs that it names. For NULL there are none.
     Known(Set),
+}
+
+/// Numbered as a B-tree's strategies.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Comparison {
+    Less = 1,
+    AtMost,
+    Equal,
+    AtLeast,
+    Greater,
+}
+
+impl Comparison {
+    pub fn of_strategy(strategy: i32) -> Option<Self> {
+        use Comparison::*;
+        [Less, AtMost, Equal, AtLeast, Greater].into_iter().find(|&how| how as i32 == strategy)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -23,11 +23,11 @@ impl Set {
         Self(vec![(0, u128::MAX)])
     }
 
-    pub(crate) fn least(&self) -> Option<u128> {
+    pub fn least(&self) -> Option<u128> {
         Some(self.0.first()?.0)
     }
 
-    pub(crate) fn greatest(&self) -> Option<u128> {
+    pub fn greatest(&self) -> Option<u128> {
         Some(self.0.last()?.1)
     }
 

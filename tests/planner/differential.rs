@@ -8,12 +8,17 @@ use crate::support::*;
 
 const QUERIES_A_TABLE: u64 = 100;
 /// What the plans of a run must show, or it has tested too little.
-const MUST_SEE: [&str; 17] = [
+const MUST_SEE: [&str; 22] = [
     "_bet_uid_text_key",
     "Index Cond: (ulid_v7_time(",
     "Index Cond: (ulid_time(",
     "_bet_uid_after(",
-    "_bet_uid_after_day",
+    "_bet_uid_undo_zone",
+    "_bet_uid_undo_offset",
+    "_bet_uid_undo_trunc",
+    "_bet_uid_undo_bin",
+    "_bet_uid_undo_precision",
+    "Index Cond: (bet_uid_time_or_null(",
     "_bet_uid_key",
     "_bet_uid_quiet_time",
     "_bet_uid_quiet_within",
@@ -227,7 +232,7 @@ fn a_million_queries_give_the_right_rows() {
 
 #[test]
 fn a_wrong_bound_is_caught() {
-    for (bound, wrong) in [("before", "after"), ("after_day", "before_day")] {
+    for (bound, wrong) in [("before", "after"), ("earliest", "latest")] {
         let Some(mut trial) = Trial::new() else { return };
         trial.db.run(&format!(
             "UPDATE pg_proc SET prosrc = '_bet_uid_{wrong}' WHERE proname = '_bet_uid_{bound}'"

@@ -2,6 +2,7 @@
 
 mod differential;
 mod fence;
+mod near_queries;
 mod partitions;
 mod plans;
 mod queries;

@@ -3,7 +3,7 @@
 use super::world::{Kind, World, service, uuid, valid_service};
 use crate::support::Dice;
 
-const ZONES: [&str; 7] = [
+pub const ZONES: [&str; 7] = [
     "UTC",
     "America/New_York",
     "Asia/Kathmandu",
@@ -14,7 +14,7 @@ const ZONES: [&str; 7] = [
 ];
 
 /// The names of values from outside the table: two instants, any service, and a valid one.
-type Outer = Option<[&'static str; 4]>;
+pub type Outer = Option<[&'static str; 4]>;
 const JOINED: Outer = Some(["w.a", "w.b", "w.s", "w.v"]);
 
 /// Statements to run in a transaction.
@@ -26,7 +26,7 @@ pub struct Query {
 
 impl World {
     /// What stands on the other side.
-    fn moment(&self, dice: &mut Dice, outer: Outer, any_type: bool) -> String {
+    pub fn moment(&self, dice: &mut Dice, outer: Outer, any_type: bool) -> String {
         let instant = match outer {
             Some([a, b, ..]) if dice.chance(60) => dice.pick(&[a, b]).into(),
             _ => self.instant(dice),
@@ -54,18 +54,14 @@ impl World {
         let period = format!("tstzrange({ends}, '{}')", dice.pick(&["[]", "[)", "(]", "()"]));
         let operator = dice.pick(&["<", "<=", ">=", ">", "=", "<>"]);
         let inequality = dice.pick(&["<", "<=", ">=", ">"]);
-        match dice.below(18) {
+        match dice.below(23) {
             0..3 => format!("{time} {operator} {}", self.moment(dice, outer, true)),
             3 => format!("{} {operator} {time}", self.moment(dice, outer, true)),
             4 => format!("{time} BETWEEN {a} AND {b}"),
             5 => format!("{time} BETWEEN {a} AND {a} + interval '1 ms'"),
             6 if dice.chance(50) => format!("{time} <@ {period}"),
             6 => format!("{period} @> {time}"),
-            7 => format!(
-                "{} {operator} ({a})::date",
-                dice.pick(&["@::date", "date(@)"]).replace('@', time)
-            ),
-            8 => format!("({a})::date = {time}::date"),
+            7 | 8 | 13 | 18.. => self.test_near_time(dice, outer),
             9 => format!("({time}, t.id) {inequality} ({a}, {})", self.id(dice)),
             10 => format!("({a}, 1) {inequality} ({time}, t.lead)"),
             11 => format!("{time} IN ({a}, {b}, {})", self.instant(dice)),
@@ -78,7 +74,6 @@ impl World {
                 ]);
                 format!("{time} = ANY ({})", list.replace('@', &format!("{a}, {b}")))
             }
-            13 => format!("{time}::date IN (({a})::date, ({b})::date)"),
             14 => format!("({time} {inequality} {a} OR ({time} = {a} AND t.lead {inequality} 1))"),
             15 => format!(
                 "({} OR {})",

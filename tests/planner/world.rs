@@ -53,6 +53,7 @@ pub const HELPERS: &str = "
 pub fn for_oracle(sql: &str) -> String {
     let spellings = [
         ("bet_uid_time(t.id)", "t.at"),
+        ("bet_uid_time_or_null(t.id)", "(CASE WHEN t.clean THEN t.at END)"),
         ("ulid_time(t.id)", "t.at"),
         ("ulid_v7_time(t.id)", "t.at"),
         ("bet_uid_service(t.id)", "t.service"),
@@ -134,6 +135,8 @@ pub struct World {
     /// The state of the CHECK named `valid`, if there is one.
     pub check: &'static str,
     pub is_plain: bool,
+    /// Whether its queries use `bet_uid_time_or_null`.
+    or_null: bool,
     /// Whether PostgreSQL may lose a partition by the user's own comparison of the key.
     pub has_ranges: bool,
     /// Whether `bet_uid_within` raises an error on this column.
@@ -161,8 +164,10 @@ impl World {
             Kind::Bets,
         ]);
         let (bets, is_text) = (kind == Kind::Bets, kind == Kind::Bets || kind == text);
+        let or_null = bets && dice.chance(35);
         let (column, check) = match is_text {
             false => (dice.pick(&["uuid", "uuid", "ulid_domain"]), ""),
+            true if or_null && dice.chance(80) => (dice.pick(&["text", "varchar", "char(50)"]), ""),
             true if bets && dice.chance(55) => {
                 (dice.pick(&["bet_uid", "bet_uid", "bet_domain"]), "")
             }
@@ -195,6 +200,7 @@ impl World {
             bets,
             check,
             is_plain: layout == "plain",
+            or_null,
             has_ranges: ["range", "nested", "pair"].contains(&layout),
             is_misordered: collation == "danish",
             is_caseless: collation == "caseless",
@@ -419,6 +425,7 @@ impl World {
 
     pub fn time(&self) -> &'static str {
         match self.kind {
+            Kind::Bets if self.or_null => "bet_uid_time_or_null(t.id)",
             Kind::Bets => "bet_uid_time(t.id)",
             Kind::Version7 => "ulid_v7_time(t.id)",
             Kind::Uuid | Kind::Text { .. } => "ulid_time(t.id)",

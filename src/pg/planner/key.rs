@@ -2,11 +2,11 @@
 
 use pgrx::pg_sys::UUIDOID;
 
-use super::sys::{Column, Comparison, Expr, Function, Operation, Query};
+use super::sys::{Column, Expr, Function, Operation, Query};
 use super::trust::{self, Check};
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
-use crate::search::{Bound, Search, Side, Spelling, Test};
+use crate::search::{Bound, Comparison, Search, Side, Spelling, Test};
 
 /// What a function gives of an ID.
 #[derive(Clone, Copy, PartialEq)]

@@ -18,6 +18,8 @@ mod key;
 #[forbid(unsafe_code)]
 mod matching;
 #[forbid(unsafe_code)]
+mod near;
+#[forbid(unsafe_code)]
 mod offers;
 #[forbid(unsafe_code)]
 mod order;

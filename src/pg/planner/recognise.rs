@@ -1,22 +1,22 @@
 //! Reads one restriction that speaks of a decoded part of an ID.
 
 use pgrx::pg_sys::{
-    self, BPCHAROID, DATEOID, Oid, TIMESTAMPOID, TIMESTAMPTZOID, TSTZRANGEOID, UUIDOID,
+    self, BPCHAROID, DATEARRAYOID, DATEOID, Oid, TIMESTAMPARRAYOID, TIMESTAMPOID,
+    TIMESTAMPTZARRAYOID, TIMESTAMPTZOID, TSTZRANGEOID, UUIDARRAYOID, UUIDOID,
 };
 
 use super::key::{Decoded, Key};
-use super::sys::{Call, Comparison, Expr, Function, Operation, Query, Shape, Table, btree_family};
+use super::near::{self, Step};
+use super::sys::{Call, Expr, Function, Operation, Query, Shape, Table, btree_family};
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
-use crate::search::{Search, Spelling, Test};
+use crate::search::{Comparison, Search, Spelling, Test};
 
 const TEXT_EQUALS: Oid = Oid::from_u32(pg_sys::TextEqualOperator);
 /// `anyelement <@ anyrange`.
 const IN_RANGE: Oid = Oid::from_u32(pg_sys::OID_RANGE_ELEM_CONTAINED_OP);
-/// The cast from `timestamptz` to `date`.
-const DATE_OF: Oid = Oid::from_u32(pg_sys::F_DATE_TIMESTAMPTZ);
-/// In milliseconds.
-const DAY: u32 = 86_400_000;
+/// We undo no more functions around a time, because each copies the expression of those outside it.
+const DEEPEST_CALL: usize = 16;
 
 /// What a restriction asks of a key.
 #[derive(Clone)]
@@ -25,9 +25,9 @@ pub struct Meaning<'p> {
     pub search: Search<Expr<'p>>,
     /// Otherwise the search passes some IDs that the restriction does not.
     pub is_exact: bool,
-    /// Whether it tests the time itself, and not its date or another part.
+    /// Whether it tests the time itself, and not a function of it or another part.
     pub is_of_time: bool,
-    /// The call whose result it tests.
+    /// The expression whose value it tests.
     pub decoder: Option<Expr<'p>>,
     /// `_within` is defined as two comparisons in its own collation, whatever the column holds. So it
     /// is a range in that collation even where it is none in any other.
@@ -37,50 +37,83 @@ pub struct Meaning<'p> {
 impl Meaning<'_> {
     /// Whether a range of keys in this collation stands for the search.
     pub fn is_range_in(&self, collation: Collation) -> bool {
-        self.own_collation
-            .map_or_else(|| self.key.is_in_order(&self.search, collation), |own| own == collation)
+        match self.own_collation {
+            Some(own) => own == collation,
+            None => self.key.is_in_order(&self.search, collation),
+        }
     }
 }
 
-/// A call that decodes a part of a checked column.
+/// An expression that decodes a part of a key, and cannot fail on any of its values.
 pub struct Decoder<'p> {
     pub key: Key<'p>,
     pub decoded: Decoded,
-    /// Whether the time is then cast to a date in the connection's time zone.
-    is_date: bool,
+    expr: Expr<'p>,
+    /// What other functions then do to the time, from the outermost in.
+    steps: Vec<Step<'p>>,
 }
 
 impl<'p> Decoder<'p> {
     pub fn of(reader: Reader<'p>, expr: Expr<'p>) -> Option<Self> {
         let query = reader.table.query();
-        let expr = expr.without_labels();
-        if let Shape::Call { function: DATE_OF, arguments, .. } = expr.shape() {
-            return Some(Self { is_date: true, ..Self::of(reader, arguments[0])? });
+        let (mut inner, mut steps) = (expr.without_labels(), Vec::new());
+        for _ in 0..DEEPEST_CALL {
+            let Shape::Call { function, arguments, .. } = inner.shape() else { return None };
+            let Some((time, more_steps)) = near::steps_of(query, function, &arguments) else {
+                break;
+            };
+            if !arguments.iter().all(|&argument| argument == time || reader.is_fixed(argument)) {
+                return None;
+            }
+            steps.extend(more_steps);
+            inner = time.without_labels();
         }
-        let Call { function, arguments, .. } = query.ours(expr)?;
+        let Call { function, arguments, .. } = query.ours(inner)?;
         let key = reader.key(arguments[0])?;
         let decoded = key.decoded_by(function)?;
         // A plan that dropped the call would also drop the error for a missing right.
-        query.may_call(function).then_some(Self { key, decoded, is_date: false })
+        query.may_call(function).then_some(Self { key, decoded, expr, steps })
     }
 
+    /// Whether it gives the time itself.
     pub fn is_time(&self) -> bool {
-        matches!(self.decoded, Decoded::Time | Decoded::TimeOrNull) && !self.is_date
+        self.is_near_time() && self.steps.is_empty()
+    }
+
+    fn is_near_time(&self) -> bool {
+        matches!(self.decoded, Decoded::Time | Decoded::TimeOrNull)
     }
 
     /// What the operator does with the decoded value.
     fn comparison(&self, operation: Operation<'p>) -> Option<Comparison> {
         match self.decoded {
-            Decoded::Service => (operation.operator() == TEXT_EQUALS
-                && operation.collation().is_deterministic())
-            .then_some(Comparison::Equal),
+            Decoded::Service => {
+                let is_equality =
+                    operation.operator() == TEXT_EQUALS && operation.collation().is_deterministic();
+                is_equality.then_some(Comparison::Equal)
+            }
             Decoded::Ulid => {
-                operation.comparison(btree_family(UUIDOID)).filter(|&it| it == Comparison::Equal)
+                operation.comparison(btree_family(UUIDOID)).filter(|&how| how == Comparison::Equal)
             }
             // Dates and timestamps of both kinds are one family.
             Decoded::Time | Decoded::TimeOrNull => {
                 operation.comparison(btree_family(TIMESTAMPTZOID))
             }
+        }
+    }
+
+    fn meaning(self, test: Test<Expr<'p>>) -> Meaning<'p> {
+        let mut search = Search(vec![test]);
+        if self.decoded == Decoded::TimeOrNull {
+            search.0.push(self.key.has_time());
+        }
+        Meaning {
+            is_exact: self.steps.is_empty(),
+            is_of_time: self.is_time(),
+            decoder: Some(self.expr),
+            own_collation: None,
+            key: self.key,
+            search,
         }
     }
 }
@@ -108,66 +141,68 @@ impl<'p> Reader<'p> {
         Self { table, allows_subplans: true }
     }
 
-    fn key(self, expr: Expr<'p>) -> Option<Key<'p>> {
-        let column = expr.column().filter(|column| column.table == self.table.number())?;
-        Some(Key::of(self.table.query(), column))
-    }
-
     pub fn meaning(self, expr: Expr<'p>) -> Option<Meaning<'p>> {
         match expr.shape() {
-            Shape::Call { .. } => self.within(self.table.query().ours(expr)?),
-            Shape::Operator(operation) => self.either_way(operation, Self::comparison),
+            Shape::Call { .. } => self.within(self.query().ours(expr)?),
+            Shape::Operator(operation) => {
+                let (decoder, operation) = self.decoder_on_either_side(operation)?;
+                let test = self.comparison(&decoder, operation)?;
+                Some(decoder.meaning(test))
+            }
             // `(T, id) < (t, x)` passes no later time than `t`. The restriction itself sorts out the ties.
             Shape::Rows(operation) => {
-                Some(Meaning { is_exact: false, ..self.either_way(operation, Self::page)? })
+                let (decoder, operation) = self.decoder_on_either_side(operation)?;
+                let with_ties =
+                    match decoder.comparison(operation).filter(|_| decoder.is_near_time())? {
+                        Comparison::Less => Comparison::AtMost,
+                        Comparison::Greater => Comparison::AtLeast,
+                        other => other,
+                    };
+                let test = self.time(&decoder, with_ties, operation.right())?;
+                Some(Meaning { is_exact: false, ..decoder.meaning(test) })
             }
-            Shape::Any(operation) => self.tested(operation, Self::list),
-            Shape::NotNull(call) => self.decoding(call, |_| Some(Test::NOT_NULL)),
+            Shape::Any(operation) => {
+                let decoder = Decoder::of(self, operation.left())?;
+                let test = self.list(&decoder, operation)?;
+                Some(decoder.meaning(test))
+            }
+            Shape::NotNull(value) => Some(Decoder::of(self, value)?.meaning(Test::NOT_NULL)),
             _ => None,
         }
+    }
+
+    fn query(self) -> &'p Query<'p> {
+        self.table.query()
+    }
+
+    fn key(self, expr: Expr<'p>) -> Option<Key<'p>> {
+        let column = expr.column().filter(|column| column.table == self.table.number())?;
+        Some(Key::of(self.query(), column))
     }
 
     fn is_fixed(self, expr: Expr<'p>) -> bool {
         self.table.is_fixed(expr) && (self.allows_subplans || expr.last_subplan() == 0)
     }
 
-    fn either_way(self, operation: Operation<'p>, read: Read<'p>) -> Option<Meaning<'p>> {
-        self.tested(operation, read).or_else(|| {
-            Decoder::of(self, operation.right())?;
-            self.tested(operation.commuted()?, read)
-        })
-    }
-
-    fn tested(self, operation: Operation<'p>, read: Read<'p>) -> Option<Meaning<'p>> {
-        self.decoding(operation.left(), |decoder| {
-            if self.is_fixed(operation.right()) { read(self, decoder, operation) } else { None }
-        })
-    }
-
-    fn decoding(
+    /// The operation, turned so that the decoder is on its left and a fixed value on its right.
+    fn decoder_on_either_side(
         self,
-        call: Expr<'p>,
-        read: impl FnOnce(&Decoder<'p>) -> Option<Test<Expr<'p>>>,
-    ) -> Option<Meaning<'p>> {
-        let decoder = Decoder::of(self, call)?;
-        let mut search = Search(vec![read(&decoder)?]);
-        search.0.extend((decoder.decoded == Decoded::TimeOrNull).then(|| decoder.key.has_time()));
-        // Near a change of the clocks, a date's range is wider than the date.
-        let (is_exact, is_of_time) = (!decoder.is_date, decoder.is_time());
-        Some(Meaning {
-            key: decoder.key,
-            search,
-            is_exact,
-            is_of_time,
-            decoder: Some(call),
-            own_collation: None,
-        })
+        operation: Operation<'p>,
+    ) -> Option<(Decoder<'p>, Operation<'p>)> {
+        let (decoder, operation) = match Decoder::of(self, operation.left()) {
+            Some(decoder) => (decoder, operation),
+            None => (Decoder::of(self, operation.right())?, operation.commuted()?),
+        };
+        self.is_fixed(operation.right()).then_some((decoder, operation))
     }
 
     fn comparison(self, decoder: &Decoder<'p>, operation: Operation<'p>) -> Option<Test<Expr<'p>>> {
         let value = operation.right();
-        if decoder.is_time() && operation.operator() == IN_RANGE {
-            return self.period(value);
+        if operation.operator() == IN_RANGE {
+            return match decoder.is_time() {
+                true => self.period(value),
+                false => self.near(decoder, Comparison::Equal, value, None),
+            };
         }
         let how = decoder.comparison(operation)?;
         match decoder.decoded {
@@ -175,42 +210,31 @@ impl<'p> Reader<'p> {
             Decoded::Ulid => {
                 Some(Test::Period { first: Some(value), last: Some(value), millis: Some(1) })
             }
-            _ if decoder.is_time() => self.time(how, value),
-            _ if value.base_type() == DATEOID => {
-                self.ends(how, value, [Function::AfterDay, Function::BeforeDay], DAY)
-            }
-            _ => None,
+            Decoded::Time | Decoded::TimeOrNull => self.time(decoder, how, value),
         }
-    }
-
-    fn page(self, decoder: &Decoder<'p>, operation: Operation<'p>) -> Option<Test<Expr<'p>>> {
-        let with_ties = match decoder.comparison(operation).filter(|_| decoder.is_time())? {
-            Comparison::Less => Comparison::AtMost,
-            Comparison::Greater => Comparison::AtLeast,
-            other => other,
-        };
-        self.time(with_ties, operation.right())
     }
 
     fn list(self, decoder: &Decoder<'p>, operation: Operation<'p>) -> Option<Test<Expr<'p>>> {
-        decoder.comparison(operation).filter(|&how| how == Comparison::Equal)?;
         let list = operation.right();
-        match (decoder.decoded, decoder.is_date, list.base_type()) {
-            (Decoded::Service, ..) => Some(Test::Services(list)),
-            (_, true, pg_sys::DATEARRAYOID) => Some(Test::Periods { list, millis: DAY }),
-            (
-                _,
-                false,
-                pg_sys::TIMESTAMPTZARRAYOID | pg_sys::TIMESTAMPARRAYOID | pg_sys::UUIDARRAYOID,
-            ) => Some(Test::Periods { list, millis: 1 }),
-            _ => None,
+        if decoder.comparison(operation)? != Comparison::Equal || !self.is_fixed(list) {
+            return None;
         }
+        if decoder.decoded == Decoded::Service {
+            return Some(Test::Services(list));
+        }
+        if decoder.steps.is_empty() {
+            let types = [TIMESTAMPTZARRAYOID, TIMESTAMPARRAYOID, DATEARRAYOID, UUIDARRAYOID];
+            return types.contains(&list.base_type()).then_some(Test::Periods { list, millis: 1 });
+        }
+        let spans =
+            near::spans(self.query(), (decoder.expr, &decoder.steps), Comparison::Equal, list)?;
+        let millis = near::millis_of_one_result(self.query(), &decoder.steps).unwrap_or(u32::MAX);
+        Some(Test::Periods { list: self.query().fold(spans), millis })
     }
 
     fn within(self, Call { function, arguments, collation }: Call<'p>) -> Option<Meaning<'p>> {
         use Function::{BetWithin, PaddedWithin, QuietPaddedWithin, QuietWithin, UuidWithin};
-        let query = self.table.query();
-        let key = self.key(arguments[0])?;
+        let (query, key) = (self.query(), self.key(arguments[0])?);
         let (service, period) = match (function, &arguments[1..], &key.spelling) {
             (UuidWithin, &[period], _) => (None, period),
             (PaddedWithin | QuietPaddedWithin, ..) if key.column.kind != BPCHAROID => return None,
@@ -222,7 +246,7 @@ impl<'p> Reader<'p> {
             }
             _ => return None,
         };
-        if !arguments[1..].iter().all(|&it| self.is_fixed(it)) || !query.may_call(function) {
+        if !arguments[1..].iter().all(|&value| self.is_fixed(value)) || !query.may_call(function) {
             return None;
         }
         let mut search = Search(vec![self.period(period)?]);
@@ -239,50 +263,66 @@ impl<'p> Reader<'p> {
     }
 
     fn call(self, function: Function, arguments: &[Expr<'p>]) -> Option<Expr<'p>> {
-        let query = self.table.query();
-        Some(query.fold(query.call(function, arguments, Collation::NONE)?))
+        Some(self.query().fold(self.query().call(function, arguments, Collation::NONE)?))
     }
 
     fn period(self, range: Expr<'p>) -> Option<Test<Expr<'p>>> {
-        let end = |function| {
-            if range.base_type() == TSTZRANGEOID { self.call(function, &[range]) } else { None }
-        };
-        Some(Test::Period {
-            first: Some(end(Function::First)?),
-            last: Some(end(Function::Last)?),
-            millis: None,
-        })
+        if range.base_type() != TSTZRANGEOID {
+            return None;
+        }
+        let (first, last) =
+            (self.call(Function::First, &[range])?, self.call(Function::Last, &[range])?);
+        Some(Test::Period { first: Some(first), last: Some(last), millis: None })
     }
 
-    fn time(self, how: Comparison, value: Expr<'p>) -> Option<Test<Expr<'p>>> {
+    fn time(
+        self,
+        decoder: &Decoder<'p>,
+        how: Comparison,
+        value: Expr<'p>,
+    ) -> Option<Test<Expr<'p>>> {
+        if !decoder.is_time() {
+            return self.near(
+                decoder,
+                how,
+                value,
+                near::millis_of_one_result(self.query(), &decoder.steps),
+            );
+        }
         let instant = match value.base_type() {
             DATEOID => self.call(Function::Midnight, &[value])?,
             TIMESTAMPOID => self.call(Function::Instant, &[value])?,
             _ => value,
         };
-        self.ends(how, instant, [Function::After, Function::Before], 1)
+        let is_inclusive =
+            self.query().boolean(!matches!(how, Comparison::Less | Comparison::Greater));
+        self.ends(how, [Function::After, Function::Before], &[instant, is_inclusive], Some(1))
     }
 
-    /// A value stands for so many `millis`.
+    fn near(
+        self,
+        decoder: &Decoder<'p>,
+        how: Comparison,
+        value: Expr<'p>,
+        millis: Option<u32>,
+    ) -> Option<Test<Expr<'p>>> {
+        let spans = near::spans(self.query(), (decoder.expr, &decoder.steps), how, value)?;
+        self.ends(how, [Function::Earliest, Function::Latest], &[spans], millis)
+    }
+
+    /// The ends that the comparison has, as calls of these functions. An equality lasts so many `millis`.
     fn ends(
         self,
         how: Comparison,
-        value: Expr<'p>,
-        [after, before]: [Function; 2],
-        millis: u32,
+        [first, last]: [Function; 2],
+        arguments: &[Expr<'p>],
+        millis: Option<u32>,
     ) -> Option<Test<Expr<'p>>> {
         use Comparison::*;
-        let end = |function| {
-            self.call(
-                function,
-                &[value, self.table.query().boolean(!matches!(how, Less | Greater))],
-            )
-        };
-        let first = if matches!(how, Less | AtMost) { None } else { Some(end(after)?) };
-        let last = if matches!(how, Greater | AtLeast) { None } else { Some(end(before)?) };
-        Some(Test::Period { first, last, millis: (how == Equal).then_some(millis) })
+        let first =
+            if matches!(how, Less | AtMost) { None } else { Some(self.call(first, arguments)?) };
+        let last =
+            if matches!(how, Greater | AtLeast) { None } else { Some(self.call(last, arguments)?) };
+        Some(Test::Period { first, last, millis: millis.filter(|_| how == Equal) })
     }
 }
-
-/// Reads an operation whose left side is the decoder, and whose right side is fixed.
-type Read<'p> = fn(Reader<'p>, &Decoder<'p>, Operation<'p>) -> Option<Test<Expr<'p>>>;

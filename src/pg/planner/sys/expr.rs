@@ -10,10 +10,10 @@ use pgrx::pg_sys::{
 use super::Query;
 use crate::id::Ulid;
 use crate::pg::collation::Collation;
-use crate::pg::datum::{self, Outcome};
+use crate::pg::datum::{self, Interval, Outcome};
 use crate::pg::list::{items, list};
 use crate::pg::values;
-use crate::search::Value;
+use crate::search::{Comparison, Value};
 
 /// The cast from `char(n)` to `text`.
 const UNPAD: Oid = Oid::from_u32(pg_sys::F_TEXT_BPCHAR);
@@ -102,10 +102,8 @@ impl<'p> Operation<'p> {
 
     /// What the operator does in a family of B-tree operators.
     pub fn comparison(self, family: Oid) -> Option<Comparison> {
-        use Comparison::*;
         // SAFETY: a catalog lookup, which gives 0 for an operator outside the family.
-        let strategy = unsafe { pg_sys::get_op_opfamily_strategy(self.operator, family) };
-        [Less, AtMost, Equal, AtLeast, Greater].into_iter().find(|&it| it as i32 == strategy)
+        Comparison::of_strategy(unsafe { pg_sys::get_op_opfamily_strategy(self.operator, family) })
     }
 
     pub(super) fn to_expr(self) -> Option<Expr<'p>> {
@@ -125,16 +123,6 @@ impl<'p> Operation<'p> {
             Expr::new(test)
         })
     }
-}
-
-/// B-tree strategy numbers.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Comparison {
-    Less = 1,
-    AtMost,
-    Equal,
-    AtLeast,
-    Greater,
 }
 
 /// The family of a type's default B-tree operators.
@@ -157,6 +145,10 @@ impl<'p> Query<'p> {
 
     pub fn boolean(&self, value: bool) -> Expr<'p> {
         self.constant(BOOLOID, value)
+    }
+
+    pub fn integer(&self, value: i32) -> Expr<'p> {
+        self.constant(pg_sys::INT4OID, value)
     }
 
     pub fn ulid(&self, id: Ulid) -> Expr<'p> {
@@ -368,11 +360,17 @@ impl<'p> Expr<'p> {
         }
     }
 
-    pub(super) fn constant_text(self) -> Option<Vec<u8>> {
+    pub fn constant_text(self) -> Option<Vec<u8>> {
         let constant = Some(self.without_labels())
             .filter(|it| [TEXTOID, VARCHAROID].contains(&it.base_type()))?;
         // SAFETY: the type was just checked.
         Some(unsafe { datum::whole(constant.datum()??) }.to_vec())
+    }
+
+    pub fn constant_interval(self) -> Option<Interval> {
+        let datum = self.datum().filter(|_| self.base_type() == pg_sys::INTERVALOID)??;
+        // SAFETY: the type was just checked.
+        Some(unsafe { *datum.cast_mut_ptr() })
     }
 
     pub(super) fn constant_boolean(self) -> Option<bool> {
@@ -386,7 +384,7 @@ impl<'p> Expr<'p> {
 
     /// Under a type with the same bits: a domain's base, or one kind of text for another.
     fn relabel(self, to: Oid) -> Self {
-        if self.declared_type() == to {
+        if self.declared_type() == to || to == pg_sys::ANYELEMENTOID {
             return self;
         }
         let is_text = |kind| [TEXTOID, VARCHAROID, BPCHAROID].contains(&kind);

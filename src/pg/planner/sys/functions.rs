@@ -5,8 +5,8 @@ use std::ffi::CStr;
 
 use pgrx::pg_sys::SysCacheIdentifier::{PROCNAMEARGSNSP, PROCOID, TYPENAMENSP};
 use pgrx::pg_sys::{
-    self, BOOLOID, BPCHAROID, DATEOID, Datum, Oid, TEXTOID, TIMESTAMPOID, TIMESTAMPTZOID,
-    TSTZRANGEOID, UUIDOID,
+    self, ANYELEMENTOID, BOOLOID, BPCHAROID, BYTEAOID, DATEOID, Datum, INT4OID, INTERVALOID, Oid,
+    TEXTOID, TIMESTAMPOID, TIMESTAMPTZOID, TSTZRANGEOID, UUIDOID,
 };
 
 use super::{Cache, Change, hooks};
@@ -38,8 +38,15 @@ functions! {
     Last c"_bet_uid_last" [TSTZRANGEOID],
     After c"_bet_uid_after" [TIMESTAMPTZOID, BOOLOID],
     Before c"_bet_uid_before" [TIMESTAMPTZOID, BOOLOID],
-    AfterDay c"_bet_uid_after_day" [DATEOID, BOOLOID],
-    BeforeDay c"_bet_uid_before_day" [DATEOID, BOOLOID],
+    Spans c"_bet_uid_spans" [ANYELEMENTOID, INT4OID],
+    UndoZone c"_bet_uid_undo_zone" [BYTEAOID, BOOLOID],
+    UndoNamedZone c"_bet_uid_undo_zone" [BYTEAOID, BOOLOID, TEXTOID],
+    UndoOffset c"_bet_uid_undo_offset" [BYTEAOID, BOOLOID, INTERVALOID],
+    UndoTrunc c"_bet_uid_undo_trunc" [BYTEAOID, TEXTOID],
+    UndoBin c"_bet_uid_undo_bin" [BYTEAOID, INTERVALOID, BYTEAOID],
+    UndoPrecision c"_bet_uid_undo_precision" [BYTEAOID],
+    Earliest c"_bet_uid_earliest" [BYTEAOID],
+    Latest c"_bet_uid_latest" [BYTEAOID],
     Instant c"_bet_uid_instant" [TIMESTAMPOID],
     Midnight c"_bet_uid_midnight" [DATEOID],
     Bound c"_bet_uid_bound" [TEXTOID, UUIDOID],

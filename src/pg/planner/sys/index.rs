@@ -5,12 +5,12 @@ use std::ptr::null_mut;
 use pgrx::PgBox;
 use pgrx::pg_sys::{self, BOOLOID, IndexOptInfo, NodeTag, Oid};
 
-use super::{Column, Comparison, Expr, Operation, Restriction, Shape, Table, btree_family};
+use super::{Column, Expr, Operation, Restriction, Shape, Table, btree_family};
 use crate::pg::collation::Collation;
 use crate::pg::compat;
 use crate::pg::list::items;
 use crate::pg::report::from_server;
-use crate::search::checked_share;
+use crate::search::{Comparison, checked_share};
 
 #[derive(Clone, Copy)]
 pub struct Index<'p> {

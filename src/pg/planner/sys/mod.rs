@@ -25,7 +25,7 @@ pub use append::SortedPath;
 pub use cache::{Cache, Change};
 pub use catalog::{CheckCall, Owner, Transaction};
 pub use custom::{Prices, Steering};
-pub use expr::{Column, Comparison, Expr, Operation, Shape, btree_family};
+pub use expr::{Column, Expr, Operation, Shape, btree_family};
 pub use functions::Function;
 pub use hooks::{Rules, install};
 pub use index::{Index, IndexClause, IndexColumn, Sorting};
