@@ -39,6 +39,16 @@ impl<'p> Key<'p> {
         Self { column, is_checked: spelling.is_some(), spelling: spelling.unwrap_or(Spelling::Bet) }
     }
 
+    /// As it would be with the usual CHECK for this decoder, if it has none.
+    pub fn checked_for(self, decoder: Function) -> Self {
+        let spelling = match decoder {
+            _ if self.is_checked => return self,
+            Function::TextTime => Spelling::Text { prefix: Vec::new(), lowercase: false },
+            _ => Spelling::Bet,
+        };
+        Self { spelling, is_checked: true, ..self }
+    }
+
     /// What the function gives, if it reads every value of the column without an error.
     pub fn decoded_by(&self, function: Function) -> Option<Decoded> {
         let decoder = self.decoders().iter().find(|decoder| decoder.0 == function)?;

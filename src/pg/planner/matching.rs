@@ -25,7 +25,7 @@ impl<'a, 'p> Match<'a, 'p> {
         index.columns().into_iter().filter_map(|column| Self::new(column, conditions))
     }
 
-    fn new(column: IndexColumn<'p>, all: &'a Conditions<'p>) -> Option<Self> {
+    pub fn new(column: IndexColumn<'p>, all: &'a Conditions<'p>) -> Option<Self> {
         let (index, held) = (column.index(), column.held()?);
         let fits = |condition: &&Condition| {
             condition.column() == held.number

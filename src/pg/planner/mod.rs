@@ -14,6 +14,8 @@ mod conditions;
 #[forbid(unsafe_code)]
 mod estimate;
 #[forbid(unsafe_code)]
+mod explain;
+#[forbid(unsafe_code)]
 mod key;
 #[forbid(unsafe_code)]
 mod matching;

@@ -6,28 +6,31 @@ use super::matching::Match;
 use super::offers::Offers;
 use super::recognise::{Decoder, Reader};
 use super::rivals::Rivals;
-use super::sys::{Expr, Index, IndexColumn, Outer, Restriction, Shape, Table, setting};
-use super::{order, prune};
+use super::sys::{Expr, Index, IndexColumn, Outer, Restriction, Shape, SortedPath, Table, setting};
+use super::{explain, order, prune};
 
 /// How many sets of other tables we try to take values from.
 const MOST_OUTERS: usize = 16;
 
 pub fn add(table: Table) {
-    if !setting::is_on() || table.is_known_empty() {
+    if table.is_known_empty() {
         return;
     }
-    if table.has_members() {
+    if table.has_members() && setting::is_on() {
         let members = table.members().into_iter().filter(|member| !member.is_known_empty());
         Outer::least(table).set_rows(members.map(Table::rows).sum());
         prune::while_running(table);
-        order::of_partitions(table).into_iter().for_each(|path| path.offer());
+        order::of_partitions(table).into_iter().for_each(SortedPath::offer);
     } else if can_help(table) {
-        add_to_plain(table);
+        if setting::is_on() {
+            add_to_plain(table);
+        }
+        explain::why_no_key(table);
     }
 }
 
 /// We could do no better than a lookup of one row.
-pub fn can_help(table: Table) -> bool {
+fn can_help(table: Table) -> bool {
     let is_current_of = |filter: &Restriction| matches!(filter.expr().shape(), Shape::CurrentOf);
     table.is_plain() && !table.filters().iter().any(is_current_of) && !table.is_looked_up()
 }

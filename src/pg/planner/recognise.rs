@@ -69,7 +69,10 @@ impl<'p> Decoder<'p> {
             inner = time.without_labels();
         }
         let Call { function, arguments, .. } = query.ours(inner)?;
-        let key = reader.key(arguments[0])?;
+        let mut key = reader.key(arguments[0])?;
+        if reader.assumes_checks && key.decoded_by(function).is_none() {
+            key = key.checked_for(function);
+        }
         let decoded = key.decoded_by(function)?;
         // A plan that dropped the call would also drop the error for a missing right.
         query.may_call(function).then_some(Self { key, decoded, expr, steps })
@@ -134,11 +137,13 @@ pub struct Reader<'p> {
     pub table: Table<'p>,
     /// Pruning cannot run a sub-select again for each row of another table.
     pub allows_subplans: bool,
+    /// To find out what the query would gain, it takes every text column for a checked one.
+    pub assumes_checks: bool,
 }
 
 impl<'p> Reader<'p> {
     pub fn new(table: Table<'p>) -> Self {
-        Self { table, allows_subplans: true }
+        Self { table, allows_subplans: true, assumes_checks: false }
     }
 
     pub fn meaning(self, expr: Expr<'p>) -> Option<Meaning<'p>> {

@@ -58,7 +58,8 @@ impl<'p> Rivals<'p> {
         let is_allowed = self.scan.allows(reads) && beats_hash_join;
         if !is_allowed {
             sys::debug(|| {
-                let (name, Self { scan, hash_join, .. }) = (index.name(), self);
+                let (name, Self { scan, hash_join, .. }) =
+                    (sys::names::relation(index.oid().into()), self);
                 format!(
                     "bet_uid offers no path on {name}: {reads:?} against {scan:?} and {hash_join:?}"
                 )

@@ -9,7 +9,6 @@ use super::{Column, Expr, Operation, Restriction, Shape, Table, btree_family};
 use crate::pg::collation::Collation;
 use crate::pg::compat;
 use crate::pg::list::items;
-use crate::pg::report::from_server;
 use crate::search::{Comparison, checked_share};
 
 #[derive(Clone, Copy)]
@@ -63,11 +62,6 @@ impl<'p> Index<'p> {
 
     pub fn oid(self) -> Oid {
         self.info.indexoid
-    }
-
-    pub fn name(self) -> String {
-        // SAFETY: a catalog lookup, which gives a C string or null.
-        unsafe { from_server(pg_sys::get_rel_name(self.oid())) }
     }
 
     /// Any other kind can only give a bitmap.

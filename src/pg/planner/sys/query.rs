@@ -1,5 +1,6 @@
 //! A query as a whole: its calls of our functions, the order that it wants, and its sub-selects.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 use pgrx::pg_sys::{self, Oid, PlannerInfo, RTEKind};
@@ -13,7 +14,9 @@ use crate::pg::list::{items, numbered};
 /// One level of a query that calls our functions.
 pub struct Query<'p> {
     pub(super) root: *mut PlannerInfo,
-    installed: Installed,
+    pub(super) installed: Installed,
+    /// The first function that the user was found not to have the right to call.
+    denied: Cell<Option<Function>>,
     planning: PhantomData<&'p ()>,
 }
 
@@ -36,7 +39,7 @@ impl<'p> Query<'p> {
             root.as_ref().filter(|root| !root.glob.is_null() && !root.parse.is_null())?;
             let installed = Installed::beside(support);
             pg_sys::record_plan_function_dependency(root, installed.oid(MARK));
-            Some(Self { root, installed, planning: PhantomData })
+            Some(Self { root, installed, denied: Cell::new(None), planning: PhantomData })
         }
     }
 
@@ -58,6 +61,7 @@ impl<'p> Query<'p> {
             items(dependencies).any(is_mark).then_some(Self {
                 root,
                 installed,
+                denied: Cell::new(None),
                 planning: PhantomData,
             })
         }
@@ -102,8 +106,14 @@ impl<'p> Query<'p> {
                 return true;
             }
             (*(*self.root).glob).dependsOnRole = true;
-            compat::may_execute(pg_sys::GetUserId(), oid)
+            let is_allowed = compat::may_execute(pg_sys::GetUserId(), oid);
+            self.denied.set(self.denied.get().or((!is_allowed).then_some(function)));
+            is_allowed
         }
+    }
+
+    pub fn denied(&self) -> Option<Function> {
+        self.denied.get()
     }
 
     /// Evaluates what is constant.

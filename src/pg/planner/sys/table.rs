@@ -148,6 +148,11 @@ impl<'p> Table<'p> {
         Index::all(self).into_iter().any(|index| index.has_one_entry_for(&filters))
     }
 
+    /// Of the table in the catalog, or 0.
+    pub fn oid(self) -> u32 {
+        self.entry().relid.into()
+    }
+
     pub fn is_known_empty(self) -> bool {
         // SAFETY: it only looks at the first path.
         unsafe { pg_sys::is_dummy_rel(self.rel) }
