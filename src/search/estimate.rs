@@ -21,7 +21,7 @@ pub struct Estimate {
     /// The rows of its periods, in any service.
     pub in_periods: f64,
     pub found: f64,
-    /// What it finds if each period that is unknown reaches as far as it can.
+    /// What it finds if each period that is unknown reaches as far as it can, and no unknown service is tiny.
     pub found_at_most: f64,
     /// The entries on its way that have no time.
     pub passed_over: f64,
@@ -66,10 +66,10 @@ impl Share {
 impl Search<Value> {
     pub fn estimate(&self, statistics: &Statistics) -> Estimate {
         let histogram = statistics.histogram.as_ref();
-        let in_services = self.share(Part::Service, histogram).likely;
+        let in_services = self.share(Part::Service, histogram);
         let in_periods = self.share(Part::Time, histogram);
         let keys = if self.0.is_empty() { 1.0 } else { statistics.not_null };
-        let wanted = keys * (1.0 - statistics.timeless) * in_services;
+        let wanted = keys * (1.0 - statistics.timeless);
 
         let listed_services = self.of(Part::Service).map(Test::count).reduce(f64::min);
         let (services, in_small_services) = match (listed_services, histogram) {
@@ -83,8 +83,8 @@ impl Search<Value> {
         Estimate {
             not_null: statistics.not_null,
             in_periods: in_periods.likely,
-            found: wanted * in_periods.likely,
-            found_at_most: wanted * in_periods.most,
+            found: wanted * in_services.likely * in_periods.likely,
+            found_at_most: wanted * in_services.most * in_periods.most,
             passed_over: keys * statistics.timeless * timeless_met,
             in_small_services,
             services,
@@ -167,7 +167,9 @@ impl Test<Value> {
             }
             Self::Service(value) | Self::Services(value) if value.is_unknown() => {
                 let one = histogram.map_or(ONE_SERVICE, Histogram::unknown_service_selectivity);
-                Share::sure(self.count() * one)
+                // The histogram cannot tell how far below one bucket a service is.
+                let bucket = histogram.map_or(1.0, Histogram::bucket);
+                Share { likely: self.count() * one, most: self.count() * one.max(bucket) }
             }
             Self::AnyOf(part, arms) => arms
                 .iter()

@@ -91,6 +91,11 @@ impl Histogram {
         })
     }
 
+    /// The share of the rows that lie between two bounds.
+    pub fn bucket(&self) -> f64 {
+        1.0 / self.bounds
+    }
+
     /// A guess, and a low one if there are more than a thousand.
     pub fn service_count(&self) -> f64 {
         self.service_count

@@ -137,7 +137,8 @@ impl HashJoin {
     /// `is_joined_on_time` means that the twin has such a loop too.
     pub fn allows(self, reads: Reads, is_joined_on_time: bool) -> bool {
         let costs_what_twins_does = is_joined_on_time && reads.overhead() <= 3.0 * DESCENT;
-        let is_clear_gain = |turns| CLEAR_GAIN * turns * reads.at_worst() <= self.rows;
+        // The first turn is a search like any other, which the costs can judge.
+        let is_clear_gain = |turns: f64| CLEAR_GAIN * (turns - 1.0) * reads.at_worst() <= self.rows;
         costs_what_twins_does || self.most_turns.is_some_and(is_clear_gain)
     }
 }
