@@ -2,7 +2,7 @@
 
 use postgres::error::DbError;
 
-use super::plans::{fill, reads_it_all, uses_the_key};
+use super::fixture::{fill, reads_it_all, uses_the_key};
 use crate::support::*;
 
 const BETS: &str = "SELECT * FROM t WHERE bet_uid_time(id) > now() - interval '1 hour'";

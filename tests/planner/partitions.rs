@@ -1,6 +1,6 @@
 //! Which partitions a time query reads.
 
-use super::plans::{HOUR_AGO, fill, uses_the_key};
+use super::fixture::{HOUR_AGO, fill, reads, uses_the_key};
 use crate::support::*;
 
 #[test]
@@ -184,4 +184,50 @@ fn a_filter_on_the_time_leaves_a_join_its_cache() {
         "SELECT sum(n) FROM u JOIN t ON id = wanted WHERE ulid_time(id) > '2020-01-01'",
         "Memoize",
     );
+}
+
+#[test]
+fn the_newest_rows_come_from_the_last_partitions() {
+    let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
+    let db = &mut cluster.connect();
+    let days = |of: &str, first: i32, last: i32| {
+        let bounds = |day| {
+            format!(
+                "FROM (ulid_min(now() + '{day} days')) TO (ulid_min(now() + '{} days'))",
+                day + 1
+            )
+        };
+        let create = |day: i32| {
+            format!("CREATE TABLE t{} PARTITION OF {of} FOR VALUES {};", day + 99, bounds(day))
+        };
+        (first..=last).map(create).collect::<String>()
+    };
+    let layout = format!(
+        "PARTITION BY RANGE (id); CREATE INDEX ON t (id); {}
+         CREATE TABLE t_late PARTITION OF t FOR VALUES FROM (ulid_min(now() + '-9 days')) TO (MAXVALUE) PARTITION BY RANGE (id); {}",
+        days("t", -28, -10),
+        days("t_late", -9, 1)
+    );
+    fill(db, "uuid", &layout);
+    for (query, rows, first_and_last) in [
+        ("SELECT n FROM t ORDER BY ulid_time(id) DESC LIMIT 20", 20, "0..19"),
+        ("SELECT n FROM t ORDER BY ulid_time(id), id LIMIT 2000", 2000, "40000..38001"),
+        (
+            "SELECT n FROM t WHERE ulid_time(id) < (SELECT since - '9 days'::interval FROM w) ORDER BY ulid_time(id) DESC LIMIT 9",
+            9,
+            "13020..13028",
+        ),
+        ("SELECT n FROM t, w ORDER BY ulid_time(id) DESC LIMIT 20", 20, "0..19"),
+        ("SELECT n FROM t ORDER BY ulid_time(id) DESC LIMIT 20 FOR UPDATE", 20, "0..19"),
+    ] {
+        reads(db, query, rows);
+        let numbers = db.run(query);
+        let mut lines = numbers.lines();
+        assert_eq!(format!("{}..{}", lines.next().unwrap(), lines.last().unwrap()), first_and_last);
+    }
+    reads(db, "SELECT min(ulid_time(id)), max(ulid_time(id)) FROM t", 2);
+
+    // A DEFAULT partition may hold rows of any time.
+    db.run("CREATE TABLE t_rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (gen_ulid('2001-01-01'), 0, -1)");
+    db.expect("SELECT n FROM t ORDER BY ulid_time(id) LIMIT 2", "-1\n40000");
 }

@@ -1,6 +1,6 @@
 //! Row security, security barriers and grants neither cost the key nor leak through it.
 
-use super::plans::{fill, reads_it_all, uses_the_key};
+use super::fixture::{fill, reads_it_all, uses_the_key};
 use crate::support::*;
 
 const RECENT: &str = "bet_uid_time(id) > now() - interval '1 hour'";

@@ -1,6 +1,6 @@
 //! The scan across services behaves like one of PostgreSQL's own.
 
-use super::plans::{HOUR_AGO, fill};
+use super::fixture::{HOUR_AGO, fill};
 use crate::support::*;
 
 const NEWEST: &str = "SELECT n FROM t ORDER BY bet_uid_time(id) DESC";

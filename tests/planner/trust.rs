@@ -1,6 +1,6 @@
 //! A range of keys stands for a filter only where every value that the query can see is valid.
 
-use super::plans::{HOUR_AGO, fill, reads_it_all, rows_read, uses_the_key};
+use super::fixture::{HOUR_AGO, fill, reads_it_all, rows_read, uses_the_key};
 use crate::support::*;
 
 #[test]
@@ -73,7 +73,7 @@ fn validate_after_a_snapshot(has_writer: bool) {
     own.expect(&format!("{validate}; {query}; COMMIT"), "1");
     old.expect(&query, "1");
     importer.run(&format!("PREPARE q AS {query}"));
-    assert_eq!(rows_read(importer, "EXECUTE q").0 < 3000.0, !has_writer);
+    assert_eq!(rows_read(importer, "EXECUTE q") == 1, !has_writer);
     importer
         .expect(&format!("{begin}; SET TRANSACTION SNAPSHOT '{snapshot}'; EXECUTE q; COMMIT"), "1");
     old.run("COMMIT");
