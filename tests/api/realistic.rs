@@ -2,6 +2,20 @@
 
 use crate::support::*;
 
+/// Each type that a `created_at` may have, and how to say UTC in it.
+pub const TIME_TYPES: [(&str, &str); 2] = [("timestamptz", "Z"), ("timestamp", "")];
+
+pub fn recipe(heading: &str) -> Page {
+    Page::read("docs/migrating.md").section(heading)
+}
+
+/// A server with the recipe's starting tables, and the rest of the recipe.
+pub fn given(recipe: &Page) -> (Cluster, Page) {
+    let (cluster, (tables, rest)) = (Cluster::new(), recipe.split());
+    tables.run(&cluster);
+    (cluster, rest)
+}
+
 /// A connection in a zone far from UTC, set up as `docs/migrating.md` says.
 pub fn session(cluster: &Cluster) -> Db {
     let mut db = cluster.connect();
@@ -9,6 +23,28 @@ pub fn session(cluster: &Cluster) -> Db {
     // A busy machine must not fail a test.
     Page::read("docs/migrating.md").section("").replace("'5s'", "'100s'").run_in(cluster, &mut db);
     db
+}
+
+/// A server, and a [`session`] of an ordinary role that may create tables.
+pub fn owner() -> (Cluster, Db) {
+    let cluster = Cluster::new();
+    let mut db = session(&cluster);
+    db.run(
+        "CREATE ROLE keeper CREATEROLE; GRANT CREATE ON SCHEMA public TO keeper; SET ROLE keeper",
+    );
+    (cluster, db)
+}
+
+/// How many rows of `bets` and `legs` the work reads. It runs within a transaction.
+pub fn rows_read(db: &mut Db, work: impl FnOnce(&mut Db)) -> i64 {
+    let read = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
+                WHERE relname IN ('bets', 'legs')";
+    db.run("BEGIN");
+    let before = db.number(read);
+    work(db);
+    let after = db.number(read);
+    db.run("COMMIT");
+    after - before
 }
 
 /// Statements that give `bets` an index, a constraint, a child table `legs`, and a policy that hides

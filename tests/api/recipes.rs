@@ -1,22 +1,8 @@
-//! The recipes of `docs/migrating.md`, the live ones under concurrent writes. [`Page`] checks each
-//! lock and rewrite that the page claims.
+//! The recipes of `docs/migrating.md` for new IDs, columns and indexes, the live ones under
+//! concurrent writes. [`Page`] checks each lock and rewrite that the page claims.
 
-use crate::realistic::{self, session};
+use crate::realistic::{self, TIME_TYPES, given, recipe, session};
 use crate::support::*;
-
-/// Each type that a `created_at` may have, and how to say UTC in it.
-const TIME_TYPES: [(&str, &str); 2] = [("timestamptz", "Z"), ("timestamp", "")];
-
-fn recipe(heading: &str) -> Page {
-    Page::read("docs/migrating.md").section(heading)
-}
-
-/// A server with the recipe's starting tables, and the rest of the recipe.
-fn given(recipe: &Page) -> (Cluster, Page) {
-    let (cluster, (tables, rest)) = (Cluster::new(), recipe.split());
-    tables.run(&cluster);
-    (cluster, rest)
-}
 
 #[test]
 fn the_service_comes_from_a_setting() {
@@ -45,6 +31,60 @@ fn racing_retries_book_a_bet_once() {
     });
     assert_eq!(booked, 500);
     db.expect("SELECT sum(amount) FROM ledger", "500");
+}
+
+#[test]
+fn an_id_from_the_future_is_refused_and_the_servers_own_is_not() {
+    let (cluster, mut db) = realistic::owner();
+    let (table, constrain) = recipe("Refuse IDs from the future").split();
+    table.run_in(&cluster, &mut db);
+    db.run(&realistic::furnish("bet_uid"));
+    let own = format!("INSERT INTO bets VALUES (gen_bet_uid('{SERVICE}'))");
+    writers::during(&cluster, &[&own], || constrain.run_in(&cluster, &mut db));
+
+    let ahead = |by: &str| {
+        format!("INSERT INTO bets VALUES (gen_bet_uid('{SERVICE}', clock_timestamp() + '{by}'))")
+    };
+    db.run(&ahead("-10 years"));
+    db.run(&ahead("59 seconds"));
+    for by in ["1 hour", "200 years"] {
+        assert_eq!(db.fails(&ahead(by), "23514").constraint(), Some("id_not_ahead"));
+    }
+    realistic::assert_whole_and_hidden(&mut db);
+
+    cluster.create_database("restored", "").run("CREATE EXTENSION bet_uid");
+    let dump = format!(
+        "PATH={}; pg_dump --table bets | psql -Xq -v ON_ERROR_STOP=1 restored",
+        cluster::bin().display()
+    );
+    run(cluster.command("/bin/bash").args(["-o", "pipefail", "-c", &dump]));
+    let count = "SELECT count(*) FROM bets";
+    cluster.try_connect("dbname=restored").unwrap().expect(count, &db.run(count));
+
+    // What the page warns of.
+    let late_in_a_transaction = format!("SELECT pg_sleep(0.01); {own}");
+    db.run(&late_in_a_transaction);
+    db.run("ALTER TABLE bets ADD CONSTRAINT by_now CHECK (bet_uid_time(id) <= now()) NOT VALID");
+    assert_eq!(db.fails(&late_in_a_transaction, "23514").constraint(), Some("by_now"));
+}
+
+#[test]
+fn an_index_on_the_service_column_and_the_id_serves_one_services_bets() {
+    let (cluster, mut db) = realistic::owner();
+    let bets = format!(
+        "INSERT INTO bets SELECT gen_bet_uid(service, '{TIME}'::timestamptz + n * interval '1 min'), service, n
+         FROM generate_series(-5000, 5000) n,
+              coalesce(CASE WHEN n % 10 = 0 THEN '{SERVICE}' END, lpad(abs(n % 10)::text, 16, '0')) service"
+    );
+    let recipe = recipe("Find one service's bets");
+    recipe.filled("bets", &bets).run_in(&cluster, &mut db);
+
+    let newest = recipe.statements().pop().unwrap().sql;
+    let stakes: Vec<_> = (0..20).map(|bet| (600 - 10 * bet).to_string()).collect();
+    let fetched = realistic::rows_read(&mut db, |db| db.expect(&newest, &stakes.join("\n")));
+    // The SQL edition reads all 1,001 bets of the service.
+    let limit = if is_native() { 30 } else { 1010 };
+    assert!(fetched <= limit, "{fetched}");
 }
 
 #[test]
@@ -101,187 +141,6 @@ fn a_policy_that_binds_the_owner_stops_a_backfill() {
          ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY; SET ROLE keeper",
     );
     db.fails(rest.blocks("sql")[0], "42501");
-}
-
-/// By their stakes: a valid ID and another spelling of it, one that can be repaired, one that
-/// cannot, and two bad spellings of one ID. Each has a leg.
-const DIRTY_BETS: &str = "INSERT INTO bets VALUES
-    ('wp9dvdgp4wfqmxq4-01krrh7xn3qq5e69gn58wkjt38', 1), ('wp9dvdgp4wfqmxq4-01KRRH7XN3QQ5E69GN58WKJT38', 2),
-    ('wp9dvdgp4wfqmxq4_01krrh9c2e5d8f1g4h7j0k3m6n', 3), ('01krrh9c2e5d8f1g4h7j0k3m6n', 4),
-    ('wp9dvdgp4wfqmxq4_01krrhb0000000000000000001', 5), ('WP9DVDGP4WFQMXQ4-01krrhb0000000000000000001', 6);
-    INSERT INTO legs SELECT id, stake FROM bets WHERE stake > 0";
-
-/// A realistic table with the dirty bets, and the repair's steps: to list, to repair, and to change the type.
-fn dirty_table(key_type: &str) -> (Cluster, Db, [Page; 3]) {
-    let recipe = recipe("Check an existing column").replace("id text", &format!("id {key_type}"));
-    let (cluster, rest) = given(&recipe);
-    let mut db = session(&cluster);
-    db.run(&format!("{}; {DIRTY_BETS}", realistic::furnish(key_type)));
-    let (list, rest) = rest.split();
-    let (repair, change_type) = rest.split();
-    (cluster, db, [list, repair, change_type])
-}
-
-fn decide(db: &mut Db) {
-    db.run(&format!("UPDATE repairs SET good = gen_bet_uid('{SERVICE}') WHERE good IS NULL"));
-}
-
-const LEGS_OF_BETS: &str =
-    "SELECT count(*) FROM bets JOIN legs ON bet_id = id AND legs.stake = bets.stake";
-
-#[test]
-fn an_existing_column_is_repaired_under_writes() {
-    for key_type in ["text", "varchar(50)", "char(43)"] {
-        let (cluster, mut db, [list, repair, change_type]) = dirty_table(key_type);
-        let db = &mut db;
-        let insert = format!("INSERT INTO bets VALUES (gen_bet_uid('{SERVICE}'), 0)");
-        let writers = writers::during(&cluster, &[&insert, &insert], || {
-            list.run_in(&cluster, db);
-            let undecided = list.statements().pop().unwrap().sql.replace(';', "");
-            db.expect(
-                &format!("SELECT stake FROM bets WHERE id IN ({undecided}) ORDER BY 1"),
-                "2\n4\n5\n6",
-            );
-            // Bad rows can be updated for as long as the decisions take.
-            db.run("UPDATE bets SET stake = stake WHERE stake > 0");
-            decide(db);
-            repair.run_in(&cluster, db);
-            change_type.run_in(&cluster, db);
-        });
-        db.expect("SELECT count(*) FROM bets", &(6 + writers::total(&writers)).to_string());
-        db.expect(
-            "SELECT id FROM bets WHERE stake IN (1, 3) ORDER BY stake",
-            &format!("{BET}\n{SERVICE}-01krrh9c2e5d8f1g4h7j0k3m6n"),
-        );
-        db.expect(LEGS_OF_BETS, "6");
-        db.fails("INSERT INTO bets VALUES ('bad')", "23514");
-        realistic::assert_whole_and_hidden(db);
-    }
-}
-
-#[test]
-fn the_repair_reads_only_the_bad_rows_while_their_updates_fail() {
-    for key_type in ["text", "varchar(50)", "char(43)"] {
-        let (cluster, mut db, [list, repair, _]) = dirty_table(key_type);
-        db.run(&format!(
-            "INSERT INTO bets SELECT gen_bet_uid('{SERVICE}'), 0 FROM generate_series(1, 10000);
-             INSERT INTO legs SELECT id, 0 FROM bets; ANALYZE"
-        ));
-        list.run_in(&cluster, &mut db);
-        let [constrain, update, _] = &repair.statements()[..] else { panic!("three statements") };
-        db.run(&constrain.sql);
-        db.fails("UPDATE bets SET stake = 3 WHERE stake = 3", "23514");
-        db.run("BEGIN");
-        let read = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables WHERE relname IN ('bets', 'legs')";
-        let before = db.number(read);
-        db.run(&update.sql);
-        assert!((1..100).contains(&(db.number(read) - before)), "{key_type}");
-        db.run("COMMIT; UPDATE bets SET stake = 3 WHERE stake = 3");
-    }
-}
-
-#[test]
-fn a_repair_that_stopped_ends_on_the_second_round() {
-    let (cluster, mut db, [list, repair, _]) = dirty_table("text");
-    let steps = repair.statements();
-    list.run_in(&cluster, &mut db);
-    db.run(&format!("INSERT INTO bets VALUES ('{SERVICE}_01krrhb0000000000000000002', 7)"));
-    db.run(&steps[0].sql);
-    db.run(&steps[1].sql);
-    db.fails(&steps[2].sql, "23514");
-
-    db.run("ALTER TABLE repairs RENAME TO first_repairs");
-    list.run_in(&cluster, &mut db);
-    decide(&mut db);
-    db.run(&steps[1].sql);
-    db.run(&steps[2].sql);
-    db.expect(
-        "SELECT id FROM bets WHERE stake = 7",
-        &format!("{SERVICE}-01krrhb0000000000000000002"),
-    );
-    db.expect(LEGS_OF_BETS, "6");
-}
-
-#[test]
-fn a_foreign_key_that_would_lose_or_slow_a_repair_stops_it() {
-    let (_cluster, mut db, [list, ..]) = dirty_table("text");
-    let list = &list.statements()[0].sql;
-    let indexed = ["SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION"].map(|it| (it, "UNIQUE"));
-    for (action, index) in indexed.into_iter().chain([("CASCADE", "")]) {
-        db.run(&format!(
-            "CREATE TABLE payouts (bet text {index} REFERENCES bets ON UPDATE {action})"
-        ));
-        assert!(db.fails(list, "55000").message().ends_with(": payouts_bet_fkey"));
-        db.run("DROP TABLE payouts");
-    }
-    let cascade = "ON UPDATE CASCADE ON DELETE CASCADE";
-    let child = format!("CREATE TABLE child (id text PRIMARY KEY REFERENCES bets {cascade})");
-    let parted = format!(
-        "{child} PARTITION BY HASH (id); CREATE TABLE part PARTITION OF child FOR VALUES WITH (MODULUS 1, REMAINDER 0)"
-    );
-    let heir = "CREATE TABLE child (PRIMARY KEY (id)) INHERITS (bets)".to_owned();
-    for (setup, reference, is_unfit) in [
-        (&child, "child ON UPDATE SET NULL".to_owned(), true),
-        (&child, "child".to_owned(), true),
-        (&child, format!("child {cascade} NOT VALID"), true),
-        (&child, format!("child {cascade}"), false),
-        (&heir, "child ON UPDATE SET NULL".to_owned(), true),
-        (&parted, format!("part {cascade}"), true),
-        (&parted, format!("child {cascade}"), cluster::major() == 14),
-    ] {
-        db.run(&format!(
-            "BEGIN; {setup}; CREATE TABLE payouts (bet text UNIQUE);
-             ALTER TABLE payouts ADD FOREIGN KEY (bet) REFERENCES {reference}"
-        ));
-        if is_unfit {
-            assert!(db.fails(list, "55000").message().ends_with(": payouts_bet_fkey"));
-        } else {
-            db.run(list);
-        }
-        db.run("ROLLBACK");
-    }
-    // This one does not refer to the ID.
-    db.run("ALTER TABLE bets ADD UNIQUE (stake); CREATE TABLE odd (stake numeric REFERENCES bets (stake))");
-    db.run("CREATE PUBLICATION everything FOR ALL TABLES");
-    db.run(list);
-}
-
-#[test]
-fn ulids_kept_as_text_are_repaired_by_the_same_steps() {
-    let manual = read("docs/migrating.md").replace("\\|", "|");
-    let rows: Vec<_> = manual.lines().filter(|line| line.contains("| `is_ulid_key(…")).collect();
-    assert_eq!(rows.len(), 3);
-    for row in rows {
-        let cells: Vec<_> = row.split('`').skip(1).step_by(2).collect();
-        let [example, check, repair] = cells[..] else { panic!("{row}") };
-        let (prefix, time) = example.trim_end_matches('…').split_at(example.find('0').unwrap());
-        let mut recipe = recipe("Check an existing column")
-            .replace("bet_uid_inspect(bad) ->> 'normalized'", repair);
-        for column in ["id", "good"] {
-            recipe = recipe.replace(&format!("is_bet_uid({column})"), &check.replace('…', column));
-        }
-        let (cluster, rest) = given(&recipe);
-        let (list, rest) = rest.split();
-        let db = &mut session(&cluster);
-        // One ULID in both cases, one as it may be pasted, and one after another prefix.
-        let key = |last: char| format!("{prefix}{time}{last:0>20}");
-        db.run(&format!(
-            "{}; INSERT INTO bets VALUES ('{}', 1), ('{prefix}01kRRH{:0>20}', 2), (E' {prefix}OlkRRH{:0>20}\\r', 3),
-                                         ('usr_{time}{:0>20}', 4);
-             INSERT INTO legs SELECT id, stake FROM bets",
-            realistic::furnish("text"), key('1'), 1, 3, 4
-        ));
-        list.run_in(&cluster, db);
-        let undecided = list.statements().pop().unwrap().sql.replace(';', "");
-        db.expect(
-            &format!("DELETE FROM bets WHERE id IN ({undecided}) AND stake IN (2, 4) RETURNING 1"),
-            "1\n1",
-        );
-        rest.split().0.run_in(&cluster, db);
-        db.expect("SELECT id FROM bets ORDER BY stake", &format!("{}\n{}", key('1'), key('3')));
-        db.expect(LEGS_OF_BETS, "2");
-        realistic::assert_whole_and_hidden(db);
-    }
 }
 
 #[test]
