@@ -1,6 +1,9 @@
 //! `docs/retention.md`: partitions by time, by hand and through pg_partman.
 
+use crate::realistic::{self, TIME_TYPES};
 use crate::support::*;
+
+const ZONES: [&str; 3] = ["UTC", "Europe/Malta", "Asia/Tokyo"];
 
 fn section(heading: &str) -> Page {
     Page::read("docs/retention.md").section(heading)
@@ -18,22 +21,105 @@ fn a_uuid_key_is_its_own_partition_key() {
 }
 
 #[test]
-fn bets_partitioned_by_time_stay_unique_and_lookups_prune() {
-    let cluster = Cluster::new();
-    let db = &mut cluster.connect();
-    section("Bets").run_in(&cluster, db);
-    db.run("CREATE TABLE bets_june PARTITION OF bets FOR VALUES FROM ('2026-06-01Z') TO ('2026-07-01Z')");
+fn a_text_key_has_bounds_in_its_own_spelling() {
+    let prefixed = section("ULIDs kept as text");
+    let bare = prefixed.replace("'inv_' || ", "").replace(", 'inv_'", "");
+    let lowercase = prefixed
+        .replace("ulid_to_text(ulid_min(created_at))", "lower(ulid_to_text(ulid_min(created_at)))")
+        .replace("'inv_'))", "'inv_', lowercase => true))");
+    for (recipe, spelt) in
+        [(prefixed, "'inv_' || upper"), (bare, "upper"), (lowercase, "'inv_' || lower")]
+    {
+        let (cluster, mut db) = realistic::owner();
+        recipe.run_in(&cluster, &mut db);
+        db.run("CREATE TABLE invoices_other PARTITION OF invoices DEFAULT");
+        let insert = |time: &str| {
+            format!(
+                "INSERT INTO invoices VALUES ({spelt}(ulid_to_text(gen_ulid('{time}')))) RETURNING tableoid::regclass"
+            )
+        };
+        db.expect(&insert("2026-04-30 23:59:59.999Z"), "invoices_other");
+        db.expect(&insert("2026-05-01 00:00Z"), "invoices_may");
+        db.expect(&insert("2026-05-31 23:59:59.999Z"), "invoices_may");
+        db.expect(&insert("2026-06-01 00:00Z"), "invoices_other");
+        let week = "SELECT count(*) FROM invoices WHERE ulid_time(id) BETWEEN '2026-05-01Z' AND '2026-05-08Z'";
+        db.expect(week, "1");
+        let plan = db.expect_plan(week, "invoices_may");
+        assert_eq!(plan.contains("invoices_other"), !is_native(), "{plan}");
+
+        // What the page warns of.
+        db.run(
+            "TRUNCATE invoices; CREATE TABLE invoices_july PARTITION OF invoices
+             FOR VALUES FROM (ulid_min('2026-07-01Z')) TO (ulid_min('2026-08-01Z'))",
+        );
+        db.expect(&insert("2026-07-15Z"), "invoices_other");
+    }
+}
+
+#[test]
+fn bets_partitioned_by_time_stay_unique_in_every_zone_and_lookups_prune() {
+    for (time_type, zone) in TIME_TYPES {
+        let (cluster, mut db) = realistic::owner();
+        section("Bets").replace("timestamptz", time_type).run_in(&cluster, &mut db);
+        db.run("CREATE TABLE bets_june PARTITION OF bets FOR VALUES FROM ('2026-06-01Z') TO ('2026-07-01Z')");
+        for (attempt, session_zone) in ZONES.iter().rev().enumerate() {
+            db.run(&format!("SET timezone = '{session_zone}'; EXECUTE book ('{BET}', {attempt})"));
+            db.expect(&format!("EXECUTE find ('{BET}')"), "0");
+            // In a `timestamp`, the bare decoder gives the session's local time.
+            let is_right = time_type == "timestamptz" || *session_zone == "UTC";
+            db.fails(
+                &format!("INSERT INTO bets VALUES ('{BET}', bet_uid_time('{BET}'), 1)"),
+                if is_right { "23505" } else { "23514" },
+            );
+        }
+        db.expect(&format!("SELECT created_at = '2026-05-16 13:57:32.451{zone}' FROM bets"), "t");
+        db.fails(&format!("INSERT INTO bets VALUES ('{BET}', '2026-06-15', 1)"), "23514");
+
+        db.run("SET plan_cache_mode = force_generic_plan");
+        let plan = db.expect_plan(&format!("EXECUTE find ('{BET}')"), "Subplans Removed: 1");
+        assert!(plan.contains("bets_may") && !plan.contains("bets_june"), "{plan}");
+        db.run("DROP TABLE bets_may");
+        db.fails(&format!("EXECUTE book ('{BET}', 25)"), "23514");
+    }
+}
+
+/// Tries to book the ID once from each zone, each time with a greater stake.
+fn book_from_each_zone(db: &mut Db, id: &str) {
+    for (stake, zone) in ZONES.iter().enumerate() {
+        db.run(&format!("SET timezone = '{zone}'; EXECUTE book ('{id}', {stake})"));
+    }
+}
+
+#[test]
+fn an_existing_ledger_keeps_its_created_at_and_books_a_retry_once() {
+    let (cluster, mut db) = realistic::owner();
+    section("An existing ledger").run_in(&cluster, &mut db);
+    book_from_each_zone(&mut db, BET);
     db.expect(
-        &format!("EXECUTE book ('{BET}', 25); EXECUTE book ('{BET}', 99); EXECUTE find ('{BET}')"),
-        "25",
+        &format!("SELECT stake, id_time = '{TIME}', created_at > id_time FROM ledger"),
+        "0 | t | t",
     );
-    db.fails(&format!("INSERT INTO bets VALUES ('{BET}', bet_uid_time('{BET}'), 1)"), "23505");
-    db.fails(&format!("INSERT INTO bets VALUES ('{BET}', '2026-06-15', 1)"), "23514");
-    db.run("SET plan_cache_mode = force_generic_plan");
-    let plan = db.expect_plan(&format!("EXECUTE find ('{BET}')"), "Subplans Removed: 1");
-    assert!(plan.contains("bets_may") && !plan.contains("bets_june"), "{plan}");
-    db.run("DROP TABLE bets_may");
-    db.fails(&format!("EXECUTE book ('{BET}', 25)"), "23514");
+    db.fails(&format!("EXECUTE book (upper('{BET}'), 1)"), "23514");
+    db.fails(&format!("INSERT INTO ledger VALUES ('{BET}', 1, now(), '2026-05-17Z')"), "23514");
+}
+
+#[test]
+fn old_ids_get_the_partition_of_1970() {
+    let (cluster, mut db) = realistic::owner();
+    let time = |id: &str| format!("coalesce(bet_uid_time_or_null({id}), 'epoch')");
+    assert!(read("docs/retention.md").contains(&time("id")));
+    section("An existing ledger")
+        .replace("is_bet_uid(id)", "is_bet_uid(id) OR id IN ('B-17')")
+        .replace("bet_uid_time(id)", &time("id"))
+        .replace("bet_uid_time($1)", &time("$1"))
+        .run_in(&cluster, &mut db);
+    db.run("CREATE TABLE ledger_old PARTITION OF ledger FOR VALUES FROM ('1970-01-01Z') TO ('1971-01-01Z')");
+    book_from_each_zone(&mut db, BET);
+    book_from_each_zone(&mut db, "B-17");
+    db.expect(
+        "SELECT tableoid::regclass, stake FROM ledger ORDER BY id_time",
+        "ledger_old | 0\nledger_may | 0",
+    );
 }
 
 #[test]
@@ -45,18 +131,20 @@ fn pg_partman_creates_and_drops_partitions() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
     section("Bets").run(&cluster);
+    section("ULIDs kept as text").run(&cluster);
     db.run(
-        "CREATE SCHEMA partman; CREATE EXTENSION pg_partman SCHEMA partman; DROP TABLE bets_may;
+        "CREATE SCHEMA partman; CREATE EXTENSION pg_partman SCHEMA partman; DROP TABLE bets_may, invoices_may;
          SELECT partman.create_parent('public.bets', 'created_at', '1 day', p_default_table := false)",
     );
     section("With pg_partman").run(&cluster);
     db.expect(
         "SELECT parent_table, retention FROM partman.part_config ORDER BY 1",
-        "public.bets | NULL\npublic.clicks | 90 days",
+        "public.bets | NULL\npublic.clicks | 90 days\npublic.invoices | NULL",
     );
     for (table, id) in [
         ("bets", format!("gen_bet_uid('{SERVICE}', at), date_trunc('milliseconds', at), 1")),
         ("clicks", "gen_ulid(at)".into()),
+        ("invoices", "'inv_' || ulid_to_text(gen_ulid(at))".into()),
     ] {
         let insert = |days| {
             format!(
