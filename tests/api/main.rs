@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod citus;
 mod collations;
 mod convert;
 mod docs;

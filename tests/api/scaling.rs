@@ -1,19 +1,23 @@
-//! `docs/scaling.md`: hashed shards and PgBouncer.
+//! `docs/scaling.md`: shards through postgres_fdw, and PgBouncer.
 
 use crate::support::*;
 
-fn section(heading: &str) -> Page {
-    Page::read("docs/scaling.md").section(heading)
+/// The recipe for postgres_fdw: the table of a shard, that of the parent, the attaching of a shard, and a search.
+fn steps() -> [Page; 4] {
+    let (on_shard, rest) = Page::read("docs/scaling.md").section("With postgres_fdw").split();
+    let (on_parent, rest) = rest.split();
+    let (attach, search) = rest.split();
+    [on_shard, on_parent, attach, search]
 }
 
 /// The parent and its shards, with 20,000 bets a minute apart. The shards log their plans.
 fn sharded() -> (Cluster, [Cluster; 2]) {
     let logged = "session_preload_libraries = auto_explain\nauto_explain.log_min_duration = 0";
     let (parent, shards) = (Cluster::bare(""), [(); 2].map(|()| Cluster::bare(logged)));
-    let (table, attach) = section("On the parent").split();
-    table.run(&parent);
+    let [on_shard, on_parent, attach, _] = steps();
+    on_parent.run(&parent);
     for (index, shard) in shards.iter().enumerate() {
-        section("On each shard").run(shard);
+        on_shard.run(shard);
         let host = format!("{}', port '5432', batch_size '1000", shard.dir().display());
         let mut attach = attach.replace("shard0.example", &host);
         for word in ["shard", "bets", "REMAINDER "] {
@@ -56,11 +60,12 @@ fn time_searches_reach_each_shards_index_as_documented() {
         shard.connect().run("ANALYZE");
     }
     let db = &mut parent.connect();
-    section("Time searches").run(&parent);
+    let [.., search] = steps();
+    search.run(&parent);
     if !is_native() {
         return;
     }
-    let from_page = section("Time searches").statements();
+    let from_page = search.statements();
     let within = |period| {
         format!("SELECT count(*) FROM bets WHERE bet_uid_within(id, '{SERVICE}', {period})")
     };
@@ -92,7 +97,7 @@ fn time_searches_reach_each_shards_index_as_documented() {
 }
 
 #[test]
-fn behind_pgbouncer_the_order_holds() {
+fn behind_pgbouncer_the_order_holds_and_a_session_does_not() {
     struct Pooler(std::process::Child);
     impl Drop for Pooler {
         fn drop(&mut self) {
@@ -135,4 +140,18 @@ auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n",
          FROM t a JOIN t b ON b.n = a.n + 1",
         "t | t | t",
     );
+
+    let home = db.run(
+        "PREPARE book AS SELECT; SET lock_timeout = '5s'; CREATE TEMP TABLE staging (id text);
+         SELECT pg_backend_pid()",
+    );
+    wait_until("the client gets another connection", || {
+        let is_elsewhere = db.run("BEGIN; SELECT pg_backend_pid()") != home;
+        if !is_elsewhere {
+            db.run("COMMIT");
+        }
+        is_elsewhere
+    });
+    db.expect("SELECT current_setting('lock_timeout'), to_regclass('staging')", "0 | NULL");
+    db.fails("EXECUTE book", "26000");
 }
