@@ -16,6 +16,13 @@ fn the_traps_are_real() {
              BETWEEN ulid_to_text(ulid_min('2026-05-16')) AND ulid_to_text(ulid_max('2026-05-17'))",
         "f",
     );
+    db.expect(
+        "SET timezone = 'Asia/Tokyo';
+         SELECT ulid_time(gen_ulid(created_at)) = '2026-05-16 12:00Z',
+                ulid_time(gen_ulid(created_at AT TIME ZONE 'UTC')) = '2026-05-16 12:00Z'
+         FROM (VALUES (timestamp '2026-05-16 12:00')) bet (created_at)",
+        "f | t",
+    );
     let like_v1 = "'019e3113-f6a3-1dca-a326-152a39396868'";
     db.expect(&format!("SELECT ulid_from_uuid({like_v1}) = {like_v1}"), "f");
     if db.major() >= 19 {
@@ -79,4 +86,18 @@ fn support_finds_the_bet() {
             }
         }
     }
+}
+
+#[test]
+fn support_passes_over_old_ids() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    db.run(&format!(
+        "CREATE TABLE bets (id text PRIMARY KEY); INSERT INTO bets VALUES ('{BET}'), ('B-17')"
+    ));
+    Page::read("docs/traps.md").run_in(&cluster, db);
+    db.expect("EXECUTE pasted ('B-17')", "B-17");
+    db.expect(&format!("EXECUTE mistyped ('{}')", &BET[..35]), BET);
+    db.expect("EXECUTE future", "");
+    db.fails(&format!("EXECUTE by_ulid ('{}')", &BET[17..]), "22P02");
 }
