@@ -25,11 +25,14 @@ fn the_examples_use_the_key_and_show_no_hidden_row() {
         "INSERT INTO events SELECT unnest(ARRAY[gen_ulid_v7({old}), md5(n::text)::uuid]) FROM generate_series(1, 5000) n"
     );
     let page = page().filled("bets", &furnished).filled("invoices", &invoices);
-    page.filled("events", &events).run_in(&cluster, db);
+    let wallet = format!(
+        "INSERT INTO wallet SELECT unnest(ARRAY[gen_bet_uid('{SERVICE}', {old}), 'dep-0' || n / 9]) FROM generate_series(1, 9000) n ON CONFLICT DO NOTHING"
+    );
+    page.filled("wallet", &wallet).filled("events", &events).run_in(&cluster, db);
 
     db.run("INSERT INTO invoices DEFAULT VALUES");
     db.fails("INSERT INTO invoices VALUES ('inv_01krrh7xn3qq5e69gn58wkjt38')", "23514");
-    db.run("DROP TABLE invoices, events");
+    db.run("DROP TABLE invoices, wallet, events");
     realistic::assert_whole_and_hidden(db);
 }
 

@@ -103,6 +103,10 @@ fn a_loop_that_the_twin_lacks_needs_another_side_that_is_known_to_be_short() {
             400,
         ),
         ("SELECT * FROM many JOIN t ON bet_uid_ulid(id) = ulid WHERE number = 7", 1),
+        (
+            "SELECT * FROM many, LATERAL (SELECT * FROM t WHERE bet_uid_service(id) = service OFFSET 0) s WHERE number < 2",
+            400,
+        ),
     ] {
         reads(db, query, rows);
     }

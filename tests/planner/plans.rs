@@ -288,6 +288,11 @@ fn keys_without_a_time_are_passed_over_in_the_index() {
             SORTS[5],
         ];
         check(db, &key, &[&PERIODS[..13], REPORTS, &sorts].concat());
+        if key.id == BET {
+            db.run("CREATE INDEX only_bets ON t (id) WHERE is_bet_uid(id); ANALYZE t");
+            let query = "SELECT * FROM t WHERE is_bet_uid(id) AND bet_uid_time_or_null(id) >= '2026-03-28 23:00Z'";
+            db.expect_plan(query, "only_bets");
+        }
         let last_with_a_time =
             format!("SELECT n FROM t ORDER BY {}(id) LIMIT 2 OFFSET 40319", key.decoder);
         db.expect(&last_with_a_time, "40319\n-1");
