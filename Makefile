@@ -14,7 +14,7 @@ PROGRAMS := --ignore-rust-version --no-default-features
 SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/fuzz/run)
 
 .PHONY: all install installcheck uninstall demo psql test test-all test-asserts test-clients test-packages \
-	soak fuzz bench lint package portable freeze dist clean help
+	soak fuzz bench lint package portable freeze release dist clean help
 
 # These load a library that is quick to build, unless PROFILE=release asks for the one that we ship.
 test test-all test-asserts test-clients: PROFILE = quick
@@ -80,8 +80,11 @@ package: ## build a .deb and a tarball in dist/, for the server that PG_CONFIG o
 portable: ## build the SQL edition in dist/portable/; needs no Rust and no server
 	@scripts/portable dist/portable
 
-freeze: ## write this version's scripts of both editions into sql/released/
-	@scripts/sql freeze
+freeze: ## write this version's scripts of both editions into sql/released/, unless it is released
+	@scripts/freeze
+
+release: ## add the last commit to the list of releases, so that its scripts can no longer change
+	@scripts/release
 
 dist: ## build the PGXN source archive in dist/, from the last commit
 	@scripts/dist dist

@@ -20,9 +20,14 @@ have() { command -v "$1" >/dev/null; }
 run_tests() { cargo test --ignore-rust-version --no-default-features "$@"; }
 
 version() { sed -n 's/^version = "\(.*\)"/\1/p'; }
-earlier_releases() {
-  basename -s .sql sql/released/bet_uid--*.sql | sed 's/^bet_uid--//' | grep -vF -e -- -e "$(version <Cargo.toml)"
+releases() { awk '/^[0-9]/ { print $1 }' sql/released/list; }
+earlier_releases() { releases | grep -vxF "$(version <Cargo.toml)"; }
+refuse_released_version() {
+  [[ $(releases) == "$(earlier_releases)" ]] ||
+    die "$(version <Cargo.toml) is released, so its scripts cannot change. Raise the version in Cargo.toml first."
 }
+# Succeeds if the release given had the SQL edition.
+has_sql_edition() { grep -qF " $1/bet_uid.sql" sql/released/list; }
 majors() { cat pgrx-config/majors; }
 major_of() { "$1" --version 2>/dev/null | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 

@@ -27,4 +27,4 @@ pub extern "C-unwind" fn _PG_init() {
 }
 
 // Only `cargo pgrx install` reads this. `make freeze` writes the file, and keeps its name up to date.
-pgrx::extension_sql_file!("../sql/released/bet_uid--0.4.0.sql", name = "install");
+pgrx::extension_sql_file!("../sql/released/bet_uid--0.5.0.sql", name = "install");

@@ -1,5 +1,7 @@
 //! Every released script works with today's library, and updates to today's catalog.
 
+mod released;
+
 use crate::support::*;
 
 const IN_IDS: &str = "SET search_path = ''; CREATE SCHEMA ids; CREATE EXTENSION bet_uid SCHEMA ids";
@@ -209,22 +211,6 @@ fn an_earlier_release_is_dumped_as_it_is_but_must_be_updated_for_pg_upgrade() {
     for (database, digest) in &pasts {
         ledger::check(&mut new.try_connect(database).unwrap(), digest);
     }
-}
-
-#[test]
-fn the_frozen_scripts_are_current() {
-    let built = cluster::folder("--sharedir").join(format!("extension/bet_uid--{VERSION}.sql"));
-    let native = format!("sql/released/bet_uid--{VERSION}.sql");
-    let is = |path: &str, script: &str| std::fs::read_to_string(path).is_ok_and(|it| it == script);
-    let script = read(built.to_str().unwrap());
-    let mut updates = cluster::offer_released().into_iter();
-    assert!(
-        is(&native, &script)
-            && updates.all(|from| is(&format!("sql/bet_uid--{from}--{VERSION}.sql"), &script))
-            && read("src/lib.rs").contains(&native)
-            && is(&format!("sql/released/{VERSION}/bet_uid.sql"), &portable::script("bet_uid.sql")),
-        "run make freeze"
-    );
 }
 
 #[test]

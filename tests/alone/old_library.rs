@@ -4,11 +4,8 @@ use std::fs;
 use std::process::Command;
 
 use crate::library_path::SetAside;
+use crate::support::releases::Release;
 use crate::support::*;
-
-/// Each earlier release, and its commit.
-const RELEASES: [(&str, &str); 3] =
-    [("0.1.0", "5087a9f"), ("0.2.0", "5d0568e"), ("0.3.0", "6d9d8f2")];
 
 /// Has that commit's library in place until the result is dropped.
 fn install_old_library(commit: &str) -> Option<SetAside> {
@@ -25,9 +22,11 @@ fn install_old_library(commit: &str) -> Option<SetAside> {
 
 #[test]
 fn an_update_fails_no_insert_and_rewrites_nothing() {
-    assert_eq!(RELEASES.len(), cluster::offer_released().len());
+    let releases = releases::earlier();
     let settings = ["", "shared_preload_libraries = bet_uid"];
-    for ((version, commit), settings) in RELEASES.iter().flat_map(|it| settings.map(|s| (it, s))) {
+    for (Release { version, commit, .. }, settings) in
+        releases.iter().flat_map(|release| settings.map(|setting| (release, setting)))
+    {
         let Some(old_library) = install_old_library(commit) else { return };
         let cluster = Cluster::bare(settings);
         let db = &mut cluster.connect();
@@ -91,7 +90,7 @@ fn an_update_fails_no_insert_and_rewrites_nothing() {
 
 #[test]
 fn the_reference_of_each_release_gives_its_results_after_an_update() {
-    for (version, commit) in RELEASES {
+    for Release { version, commit, .. } in &releases::earlier() {
         let Some(old_library) = install_old_library(commit) else { return };
         let cluster = Cluster::bare("");
         cluster.connect().run(&format!("CREATE EXTENSION bet_uid VERSION '{version}'"));

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use super::Db;
+use super::releases::{self, Release};
+use super::{Db, VERSION};
 
 /// PostgreSQL refuses root, so root's servers run as this user and group.
 const NOBODY: u32 = 65534;
@@ -38,41 +39,32 @@ pub fn major() -> u32 {
 pub fn offer_released() -> Vec<String> {
     static OFFERED: std::sync::OnceLock<Vec<String>> = std::sync::OnceLock::new();
     let offer = || {
-        let current = env!("CARGO_PKG_VERSION");
         let extensions = folder("--sharedir").join("extension");
-        let script = |name: &str| extensions.join(format!("bet_uid--{name}.sql"));
+        let path = |name: &str| extensions.join(format!("bet_uid--{name}"));
         let mut versions = Vec::new();
-        for file in fs::read_dir("sql/released").unwrap().map(Result::unwrap) {
-            let name = file.file_name().into_string().unwrap();
-            let name = name.strip_prefix("bet_uid--").and_then(|name| name.strip_suffix(".sql"));
-            let Some(name) = name.filter(|name| *name != current) else { continue };
-            // The library that was there at the time had C symbols which today's lacks.
-            let validator = |oid| {
-                format!(
-                    "\nUPDATE pg_catalog.pg_language SET lanvalidator = {oid} WHERE lanname OPERATOR(pg_catalog.=) 'c';\n"
-                )
-            };
-            let released = fs::read_to_string(file.path()).unwrap();
-            let released = validator("0")
-                + &released
-                + &validator("'pg_catalog.fmgr_c_validator'::pg_catalog.regproc");
-            fs::write(script(name), &released).unwrap();
-            if !name.contains("--") {
-                fs::write(script(&format!("frozen.{name}")), released).unwrap();
-                fs::write(
-                    extensions.join(format!("bet_uid--frozen.{name}.control")),
-                    "trusted = true",
-                )
-                .unwrap();
-                let update = format!("{name}--{current}");
-                fs::copy(script(&update), script(&format!("frozen.{update}"))).unwrap();
-                versions.push(name.to_owned());
+        for Release { version, scripts, .. } in releases::earlier() {
+            for script in scripts.iter().filter(|script| script.name.starts_with("bet_uid--")) {
+                fs::write(extensions.join(&script.name), unvalidated(&script.read())).unwrap();
             }
+            for script in [format!("{version}.sql"), format!("{version}--{VERSION}.sql")] {
+                fs::copy(path(&script), path(&format!("frozen.{script}"))).unwrap();
+            }
+            fs::write(path(&format!("frozen.{version}.control")), "trusted = true").unwrap();
+            versions.push(version);
         }
-        versions.sort();
         versions
     };
     OFFERED.get_or_init(offer).clone()
+}
+
+/// Lets a released script declare the C symbols which its own library had, and today's lacks.
+fn unvalidated(script: &str) -> String {
+    let [off, on] = ["0", "'pg_catalog.fmgr_c_validator'::pg_catalog.regproc"].map(|validator| {
+        format!(
+            "UPDATE pg_catalog.pg_language SET lanvalidator = {validator} WHERE lanname OPERATOR(pg_catalog.=) 'c';"
+        )
+    });
+    format!("{off}\n{script}\n{on}\n")
 }
 
 /// Runs a command that must succeed, and returns what it printed.

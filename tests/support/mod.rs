@@ -5,6 +5,7 @@ mod dice;
 pub mod ledger;
 pub mod page;
 pub mod portable;
+pub mod releases;
 mod shadowed;
 mod tools;
 pub mod writers;

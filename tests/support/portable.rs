@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Once, OnceLock};
 
-use super::{Cluster, Db, VERSION, cluster, read, run};
+use super::releases::{self, Release};
+use super::{Cluster, Db, VERSION, cluster, run};
 
 pub const LATER: &str = "99.0.0";
 
@@ -28,13 +29,11 @@ pub fn script(name: &str) -> String {
 
 /// Each earlier release of this edition, and its `bet_uid.sql`.
 pub fn released() -> Vec<(String, String)> {
-    let files = cluster::offer_released()
-        .into_iter()
-        .map(|it| (format!("sql/released/{it}/bet_uid.sql"), it));
-    files
-        .filter(|(file, _)| fs::exists(file).unwrap())
-        .map(|(file, it)| (it, read(&file)))
-        .collect()
+    let file_of = |release: Release| {
+        let script = release.scripts.iter().find(|script| script.name.ends_with("/bet_uid.sql"))?;
+        Some((release.version, script.read()))
+    };
+    releases::earlier().into_iter().filter_map(file_of).collect()
 }
 
 /// Leaves the files of every release beside the native control file, as installing both editions does.

@@ -1,1 +1,0 @@
-released/bet_uid--0.4.0.sql

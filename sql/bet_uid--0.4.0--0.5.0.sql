@@ -1,0 +1,1 @@
+released/bet_uid--0.5.0.sql
