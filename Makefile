@@ -4,7 +4,7 @@ PG_CONFIG ?= $(shell { pg_config --version >/dev/null && echo pg_config || \
 MAJORS ?= $(shell cat pgrx-config/majors)
 FUZZ_SECONDS ?= 600
 PROFILE = release
-export PG_CONFIG DESTDIR MAJOR ONLY FROM
+export PG_CONFIG DESTDIR MAJOR ONLY FROM OLD
 export BET_UID_PROFILE = $(PROFILE)
 
 CARGO := scripts/cargo

@@ -9,17 +9,24 @@ const UPDATE: &str = "ALTER EXTENSION bet_uid UPDATE";
 const PUBLIC_ROUTINES: &str = "SELECT oid, proacl FROM pg_proc
     WHERE pronamespace = 'ids'::regnamespace AND proname !~ '^_bet_uid_' ORDER BY oid";
 
+/// The ends of `CREATE EXTENSION` that give a database at an earlier release.
+fn pasts() -> Vec<String> {
+    let installs =
+        cluster::offer_released().into_iter().map(|version| format!("VERSION '{version}'"));
+    let updates =
+        [format!("VERSION '0.1.0'; {UPDATE} TO '0.2.0'"), cluster::through_each_release()];
+    installs.chain(updates).collect()
+}
+
 #[test]
 fn each_release_updates_to_a_fresh_install_with_its_data_whole() {
-    let mut pasts: Vec<_> = cluster::offer_released().iter().map(|it| format!("'{it}'")).collect();
-    pasts.push(format!("'0.1.0'; {UPDATE} TO '0.2.0'"));
-    assert!(pasts.len() >= 3);
+    let pasts = pasts();
     let cluster = Cluster::bare("");
     let fresh = &mut cluster.create_database("fresh", "");
     fresh.run(IN_IDS);
     for (n, past) in pasts.iter().enumerate() {
         let old = &mut cluster.create_database(&format!("old{n}"), "");
-        old.run(&format!("{IN_IDS} VERSION {past}"));
+        old.run(&format!("{IN_IDS} {past}"));
         let digest = ledger::create(old);
         let routines = old.run(PUBLIC_ROUTINES);
         old.expect(
@@ -169,27 +176,21 @@ fn each_release_of_the_sql_edition_updates_under_writes_and_then_becomes_native(
 #[test]
 fn an_earlier_release_is_dumped_as_it_is_but_must_be_updated_for_pg_upgrade() {
     let mut old = Cluster::bare("");
-    let mut pasts = Vec::new();
-    for (n, version) in cluster::offer_released().iter().enumerate() {
+    let mut databases = Vec::new();
+    for (n, past) in pasts().iter().enumerate() {
         let db = &mut old.create_database(&format!("old{n}"), "");
-        db.run(&format!("{IN_IDS} VERSION '{version}'"));
+        db.run(&format!("{IN_IDS} {past}"));
         let digest = ledger::create(db);
         let restored = &mut old.create_database("restored", "");
         run(old.command("pg_dump").args(["-Fc", "-f", "dump", &format!("old{n}")]));
         run(old.command("pg_restore").args(["-e", "-d", "restored", "dump"]));
         ledger::check(restored, &digest);
         old.connect().run("DROP DATABASE restored WITH (FORCE)");
-        pasts.push((format!("dbname=old{n}"), digest));
+        databases.push((format!("dbname=old{n}"), digest));
     }
     let upgrade = |old: &mut Cluster| {
         old.stop("fast");
         let new = Cluster::empty(cluster::bin()).initdb();
-        if cluster::major() >= 19 {
-            let mut bash = new.command("/bin/bash");
-            bash.env("PATH", format!("{}:/usr/bin:/bin", cluster::bin().display()));
-            let link = Page::read("docs/install.md").section("Replicas and restores");
-            run(bash.env("PGDATANEW", new.dir().join("data")).args(["-c", link.blocks("sh")[0]]));
-        }
         let mut upgrade = new.command("pg_upgrade");
         upgrade.arg("-b").arg(cluster::bin()).arg("-d").arg(old.dir().join("data"));
         let output =
@@ -204,11 +205,11 @@ fn an_earlier_release_is_dumped_as_it_is_but_must_be_updated_for_pg_upgrade() {
     assert!(upgrade(&mut old).is_err());
 
     let mut old = old.start(&[]);
-    for (database, _) in &pasts {
+    for (database, _) in &databases {
         old.try_connect(database).unwrap().run(UPDATE);
     }
     let new = upgrade(&mut old).unwrap().start(&[]);
-    for (database, digest) in &pasts {
+    for (database, digest) in &databases {
         ledger::check(&mut new.try_connect(database).unwrap(), digest);
     }
 }

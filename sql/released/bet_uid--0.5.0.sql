@@ -57,6 +57,7 @@ DECLARE
         '_bet_uid_service_case_ok(text)',
         '_bet_uid_service_characters_ok(text)',
         'bet_uid_time(text)',
+        'bet_uid_time_or_null(text)',
         'bet_uid_service(text)',
         'bet_uid_ulid(text)',
         'make_bet_uid(text, uuid)',
@@ -163,7 +164,7 @@ COMMENT ON FUNCTION gen_ulid() IS 'new ULID, in time order across the server';
 CREATE OR REPLACE FUNCTION gen_monotonic_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION gen_monotonic_ulid() IS
-    'new ULID that counts up by one within a millisecond, and so can be guessed from its neighbour';
+    'new ULID that counts up by one from the connection''s last, and so can be guessed from that';
 
 CREATE OR REPLACE FUNCTION gen_ulid(created_at timestamptz) RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', 'gen_ulid_at';
@@ -259,6 +260,10 @@ COMMENT ON FUNCTION _bet_uid_service_characters_ok(text) IS
 CREATE OR REPLACE FUNCTION bet_uid_time(id text) RETURNS timestamptz
     IMMUTABLE STRICT PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION bet_uid_time(text) IS 'creation time of a bet UID';
+
+CREATE OR REPLACE FUNCTION bet_uid_time_or_null(id text) RETURNS timestamptz
+    IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION bet_uid_time_or_null(text) IS 'creation time of a valid bet UID, or NULL for any other text';
 
 CREATE OR REPLACE FUNCTION bet_uid_service(id text) RETURNS text
     IMMUTABLE STRICT PARALLEL SAFE SUPPORT _bet_uid_support LANGUAGE c AS 'MODULE_PATHNAME';
@@ -539,17 +544,6 @@ COMMENT ON CONSTRAINT service_uid_length_is_16 ON DOMAIN service_uid IS 'a servi
 COMMENT ON CONSTRAINT service_uid_has_no_uppercase ON DOMAIN service_uid IS 'letters are lowercase';
 COMMENT ON CONSTRAINT service_uid_characters_are_crockford_base32 ON DOMAIN service_uid IS 'digits are 0-9 and a-z without i, l, o and u';
 $domains$;
-    END IF;
-    -- A connection keeps the library that it has loaded, and finds it again by its path. So each
-    -- update spells that path as no earlier release did, and open connections load the new file too.
-    -- A library that is found through dynamic_library_path has no second spelling.
-    IF members <> '{}' THEN
-        BEGIN
-            LOAD '$libdir/././././bet_uid';
-            declarations := replace(declarations, 'MODULE_PATHNAME', '$libdir/././././bet_uid');
-        EXCEPTION WHEN undefined_file THEN
-            NULL;
-        END;
     END IF;
     -- The old helpers go last, when nothing of ours calls them any more.
     declarations := concat(declarations, (

@@ -82,7 +82,6 @@ BEGIN
 @DOMAINS@
 $domains$;
     END IF;
-@LIBRARY@
     -- The old helpers go last, when nothing of ours calls them any more.
     declarations := concat(declarations, (
         SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc WHERE oid = ANY (obsolete)));

@@ -16,16 +16,18 @@ fn with_the_main_control_file_alone_an_owner_needs_the_manuals_step() {
         [VERSION, "0.3.0"].map(|it| format!("CREATE EXTENSION bet_uid VERSION '{it}'"));
 
     fs::remove_file(control(VERSION)).unwrap();
+    fs::remove_file(cluster::folder("--pkglibdir").join(format!("bet_uid-{VERSION}.so"))).unwrap();
     for create in [&current, &earlier] {
         owner.fails(create, "42501");
     }
     fs::write(control("0.3.0"), "trusted = true").unwrap();
-    let page = Page::read("docs/install.md").section("From source");
+    let page = Page::read("docs/install.md").section("With cargo-pgrx");
     // The step would also remove the control files that the tests added.
     let step = page.blocks("sh")[1].replace("bet_uid--*", "bet_uid--0*");
     shell(&scratch(), &format!("PATH=$BET_UID_BIN:$PATH; {step}"));
     owner.fails(&earlier, "42501");
     owner.run(&current);
+    owner.expect(ledger::LIBRARIES, &format!("$libdir/bet_uid-{VERSION}"));
 }
 
 #[test]

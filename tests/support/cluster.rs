@@ -46,6 +46,13 @@ pub fn offer_released() -> Vec<String> {
             for script in scripts.iter().filter(|script| script.name.starts_with("bet_uid--")) {
                 fs::write(extensions.join(&script.name), unvalidated(&script.read())).unwrap();
             }
+            // From 0.3.0 on, a release's one script is also its update.
+            if let Some(update) =
+                versions.last().map(|previous| path(&format!("{previous}--{version}.sql")))
+                && !scripts.iter().any(|script| update.ends_with(&script.name))
+            {
+                fs::copy(path(&format!("{version}.sql")), update).unwrap();
+            }
             for script in [format!("{version}.sql"), format!("{version}--{VERSION}.sql")] {
                 fs::copy(path(&script), path(&format!("frozen.{script}"))).unwrap();
             }
@@ -55,6 +62,12 @@ pub fn offer_released() -> Vec<String> {
         versions
     };
     OFFERED.get_or_init(offer).clone()
+}
+
+/// The end of a `CREATE EXTENSION` that installs the first release, and updates to each later one in turn.
+pub fn through_each_release() -> String {
+    let versions: Vec<_> = offer_released().iter().map(|version| format!("'{version}'")).collect();
+    format!("VERSION {}", versions.join("; ALTER EXTENSION bet_uid UPDATE TO "))
 }
 
 /// Lets a released script declare the C symbols which its own library had, and today's lacks.

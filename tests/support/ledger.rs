@@ -2,21 +2,24 @@
 
 use super::Db;
 
-/// Everything that the catalog says about the extension's objects, free of OIDs and of the `./` that
-/// an update puts into the library's path.
+/// Everything that the catalog says about the extension's objects, free of OIDs.
 pub const CATALOG: &str = "
     WITH extension AS (SELECT * FROM pg_extension WHERE extname = 'bet_uid'),
     members AS (SELECT classid, objid FROM pg_depend, extension WHERE deptype = 'e' AND refobjid = oid),
     objects AS (TABLE members UNION SELECT c.tableoid, oid FROM pg_constraint c JOIN members ON contypid = objid)
     SELECT concat_ws(chr(10), pg_describe_object(classid, objid, 0),
         obj_description(objid, classid::regclass::text),
-        (SELECT (regexp_replace(pg_get_functiondef(oid), '(?<=libdir/)([.]/)+', ''), proowner::regrole, proacl)::text
+        (SELECT (pg_get_functiondef(oid), proowner::regrole, proacl)::text
          FROM pg_proc WHERE oid = objid),
         (SELECT (format_type(typbasetype, typtypmod), typtype, typnotnull, typdefault, typcollation,
                  typstorage, typowner::regrole, typacl)::text FROM pg_type WHERE oid = objid),
         (SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE oid = objid))
     FROM objects
     UNION ALL SELECT (extversion, extrelocatable, extconfig)::text FROM extension ORDER BY 1";
+
+/// Each name under which a function of this database calls our library.
+pub const LIBRARIES: &str =
+    "SELECT DISTINCT probin FROM pg_proc WHERE probin ~ 'bet_uid' ORDER BY 1";
 
 const CONTENTS: &str = "SELECT md5(string_agg(line, '' ORDER BY line)), count(*) FROM (
     SELECT b::text FROM public.bets b UNION ALL SELECT e::text FROM public.events e

@@ -83,6 +83,7 @@ DECLARE
         '_bet_uid_service_case_ok(text)',
         '_bet_uid_service_characters_ok(text)',
         'bet_uid_time(text)',
+        'bet_uid_time_or_null(text)',
         'bet_uid_service(text)',
         'bet_uid_ulid(text)',
         'make_bet_uid(text, uuid)',
@@ -463,6 +464,9 @@ CREATE OR REPLACE FUNCTION bet_uid_ulid(id text) RETURNS uuid IMMUTABLE PARALLEL
 CREATE OR REPLACE FUNCTION bet_uid_time(id text) RETURNS timestamptz IMMUTABLE PARALLEL SAFE
     RETURN _bet_uid_time(substr(_bet_uid_stored(id), 18));
 
+CREATE OR REPLACE FUNCTION bet_uid_time_or_null(id text) RETURNS timestamptz IMMUTABLE STRICT PARALLEL SAFE
+    RETURN CASE WHEN _bet_uid_is_bet(id) THEN _bet_uid_time(substr(id, 18)) END;
+
 -- A STRICT function with a CASE is never inlined either.
 CREATE OR REPLACE FUNCTION _bet_uid_make(service_uid text, ulid uuid) RETURNS char(43) IMMUTABLE STRICT PARALLEL SAFE
     RETURN CASE WHEN _bet_uid_is_service(service_uid) THEN service_uid || '-'::text || lower(_bet_uid_encode(ulid) COLLATE "C")
@@ -629,30 +633,32 @@ CREATE OR REPLACE FUNCTION _bet_uid_first(period tstzrange) RETURNS uuid IMMUTAB
 CREATE OR REPLACE FUNCTION _bet_uid_last(period tstzrange) RETURNS uuid IMMUTABLE STRICT PARALLEL SAFE
     RETURN (SELECT last FROM _bet_uid_ends(period));
 
--- Compares pairs of digits in the argument's collation, which its variables take on.
+-- Compares and sorts pairs of digits in the argument's collation, which its variables take on. In some ICU
+-- collations, a sort disagrees with `<`.
 CREATE OR REPLACE FUNCTION _bet_uid_ordered(sample text) RETURNS boolean
     IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     digits CONSTANT text[] := string_to_array('0123456789abcdefghjkmnpqrstvwxyz', NULL);
     name text := pg_collation_for(sample);
-    earlier text := '';
+    earlier text;
     later text;
 BEGIN
-    FOR n IN 0..CASE WHEN name IN ('"C"', '"POSIX"') THEN 0 ELSE 1023 END LOOP
-        later := digits[n / 32 + 1] || digits[mod(n, 32) + 1];
-        IF earlier >= later THEN
-            IF name = '"default"' THEN
-                SELECT quote_ident(coalesce(it ->> 'datlocale', it ->> 'daticulocale', it ->> 'datcollate')) INTO name
-                FROM pg_database d, to_jsonb(d) it WHERE datname = current_database() COLLATE "C";
-            END IF;
-            RAISE collation_mismatch USING
-                MESSAGE = concat('collation ', name, ' does not sort bet UIDs in time order'),
-                DETAIL = concat('It does not put "', earlier, '" before "', later, '".'),
-                HINT = 'Declare bet UID columns with COLLATE "C".';
-        END IF;
-        earlier := later;
-    END LOOP;
-    RETURN true;
+    IF name IN ('"C"', '"POSIX"') THEN
+        RETURN true;
+    END IF;
+    SELECT least(previous COLLATE "C", pair), greatest(previous COLLATE "C", pair) INTO earlier, later
+    FROM (SELECT high || low, lag(high || low) OVER (ORDER BY high || low) FROM unnest(digits) high, unnest(digits) low) sorted (pair, previous)
+    WHERE previous >= pair OR previous COLLATE "C" > pair LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN true;
+    ELSIF name = '"default"' THEN
+        SELECT quote_ident(coalesce(it ->> 'datlocale', it ->> 'daticulocale', it ->> 'datcollate')) INTO name
+        FROM pg_database d, to_jsonb(d) it WHERE datname = current_database() COLLATE "C";
+    END IF;
+    RAISE collation_mismatch USING
+        MESSAGE = concat('collation ', name, ' does not sort bet UIDs in time order'),
+        DETAIL = concat('It does not put "', earlier, '" before "', later, '".'),
+        HINT = 'Declare bet UID columns with COLLATE "C".';
 END
 $$;
 COMMENT ON FUNCTION _bet_uid_ordered(text) IS 'internal: true, or an error in a collation that breaks time order';
@@ -665,10 +671,16 @@ CREATE OR REPLACE FUNCTION ulid_within(id uuid, period tstzrange) RETURNS boolea
     RETURN id >= _bet_uid_first(period) AND id <= _bet_uid_last(period);
 
 -- A RETURN body would fix the collation, where a string takes the column's. So these name their
--- schema. The CASE is a constant of that collation, so it is checked once for each plan.
+-- schema. The first CASE is a constant of that collation, so it is checked once for each plan.
+--
+-- As in a STRICT function, a malformed service is an error only beside an ID and a period. The bounds do
+-- not see the ID, so they then span all services, and the second condition raises the error.
 DO $$
 DECLARE
     home CONSTANT pg_catalog.text := pg_catalog.quote_ident(pg_catalog.current_schema()::pg_catalog.text);
+    is_service CONSTANT pg_catalog.text := pg_catalog.concat(home, '._bet_uid_is_service(service_uid)');
+    make_or CONSTANT pg_catalog.text := pg_catalog.concat(
+        home, '._bet_uid_make(CASE WHEN ', is_service, ' THEN service_uid WHEN service_uid IS NOT NULL THEN ');
     type pg_catalog.text;
 BEGIN
     FOREACH type IN ARRAY '{text,bpchar}'::pg_catalog.text[] LOOP
@@ -676,8 +688,9 @@ BEGIN
             'CREATE OR REPLACE FUNCTION bet_uid_within(id ', type, ', service_uid text, period tstzrange) RETURNS boolean
                  IMMUTABLE PARALLEL SAFE LANGUAGE sql AS ', pg_catalog.quote_literal(pg_catalog.concat('
     SELECT ', home, '._bet_uid_ordered(CASE WHEN false THEN service_uid ELSE '''' END)
-       AND id OPERATOR(pg_catalog.>=) ', home, '._bet_uid_make(service_uid, ', home, '._bet_uid_first(period))::pg_catalog.', type, '
-       AND id OPERATOR(pg_catalog.<=) ', home, '._bet_uid_make(service_uid, ', home, '._bet_uid_last(period))::pg_catalog.', type)));
+       AND (', is_service, ' OR ', home, '._bet_uid_make(service_uid, CASE WHEN id IS NOT NULL THEN ', home, '._bet_uid_first(period) END) IS NULL)
+       AND id OPERATOR(pg_catalog.>=) ', make_or, '''0000000000000000'' END, ', home, '._bet_uid_first(period))::pg_catalog.', type, '
+       AND id OPERATOR(pg_catalog.<=) ', make_or, '''zzzzzzzzzzzzzzzz'' END, ', home, '._bet_uid_last(period))::pg_catalog.', type)));
     END LOOP;
 END
 $$;
@@ -704,7 +717,7 @@ END
 $$;
 COMMENT ON FUNCTION gen_ulid() IS 'new ULID, in time order across the server';
 COMMENT ON FUNCTION gen_monotonic_ulid() IS
-    'new ULID that counts up by one within a millisecond, and so can be guessed from its neighbour';
+    'new ULID that counts up by one from the connection''s last, and so can be guessed from that';
 COMMENT ON FUNCTION gen_ulid(timestamptz) IS 'new ULID of the given time, for backfills';
 COMMENT ON FUNCTION gen_bet_uid(text) IS 'new bet UID of the service, in time order across the server';
 COMMENT ON FUNCTION gen_bet_uid(text, timestamptz) IS 'new bet UID of the service and the given time, for backfills';
@@ -734,6 +747,7 @@ COMMENT ON FUNCTION _bet_uid_service_case_ok(text) IS
 COMMENT ON FUNCTION _bet_uid_service_characters_ok(text) IS
     'internal: false if the text is no service UID and the problem is "character"';
 COMMENT ON FUNCTION bet_uid_time(text) IS 'creation time of a bet UID';
+COMMENT ON FUNCTION bet_uid_time_or_null(text) IS 'creation time of a valid bet UID, or NULL for any other text';
 COMMENT ON FUNCTION bet_uid_service(text) IS 'service UID of a bet UID';
 COMMENT ON FUNCTION bet_uid_ulid(text) IS 'ULID of a bet UID';
 COMMENT ON FUNCTION make_bet_uid(text, uuid) IS 'the bet UID with these two parts';
