@@ -14,7 +14,15 @@ COPY --from=rust /usr/local/rustup /usr/local/rustup
 COPY --from=rust /usr/local/cargo /usr/local/cargo
 COPY . /src
 # The image sets PG_MAJOR. `make` fetches that server's headers, of its own minor version if apt has them.
-RUN make -C /src install PG_CONFIG="/usr/lib/postgresql/$PG_MAJOR/bin/pg_config" DESTDIR=/out
+RUN export PG_CONFIG="/usr/lib/postgresql/$PG_MAJOR/bin/pg_config" && \
+    make -C /src install DESTDIR=/out && cp -R "$(/src/scripts/build)" /stage
 
+# `--target extension` gives only our files, laid out as an extension volume for CloudNativePG.
+FROM scratch AS extension
+COPY --from=build /stage/lib/ /lib/
+COPY --from=build /stage/extension/ /share/extension/
+COPY --from=build /src/LICENSE /licenses/bet_uid/LICENSE
+
+# This stage comes last, so that it is the default.
 FROM ${POSTGRES_IMAGE}
 COPY --from=build /out/ /

@@ -1,7 +1,9 @@
-//! A library outside the server's own folder, where PostgreSQL 18 can find it.
+//! The library outside the server's own folder, where PostgreSQL 18 can find it.
 
 use std::fs;
 use std::path::PathBuf;
+
+use tempfile::TempDir;
 
 use crate::support::*;
 
@@ -26,25 +28,59 @@ impl Drop for SetAside {
     }
 }
 
-#[test]
-fn installs_and_updates_from_dynamic_library_path() {
-    let cluster = Cluster::bare("");
-    if cluster.connect().major() < 18 {
-        return skip("extensions follow dynamic_library_path from PostgreSQL 18");
+/// A folder with what the Dockerfile's stage `extension` copies from the build.
+fn volume() -> TempDir {
+    let dir = scratch();
+    let stage = shell(&dir, "PG_CONFIG=$(scripts/find-postgres ${MAJOR:-}) scripts/build");
+    let dockerfile = read("Dockerfile");
+    let stage_lines = dockerfile.lines().skip_while(|line| !line.ends_with("AS extension")).skip(1);
+    for copy in stage_lines.map_while(|line| line.strip_prefix("COPY --from=build ")) {
+        let (from, to) = copy.split_once(' ').unwrap();
+        let from = from.replace("/src/", "./").replace("/stage/", &format!("{stage}/"));
+        shell(&dir, &format!("mkdir -p $(dirname $DIR{to}); cp -RT {from} $DIR{to}"));
     }
-    cluster::offer_released();
-    let library = SetAside::new();
-    fs::copy(&library.aside, cluster.dir().join("bet_uid.so")).unwrap();
-    for (name, install) in
-        [("fresh", ""), ("updated", "VERSION 'frozen.0.1.0'; ALTER EXTENSION bet_uid UPDATE")]
-    {
+    shell(&dir, "chmod -R a+rX $DIR");
+    dir
+}
+
+#[test]
+fn an_extension_volume_serves_new_databases_and_those_that_had_the_library_elsewhere() {
+    if cluster::major() < 18 {
+        return skip("extension_control_path, which came with PostgreSQL 18");
+    }
+    let mut cluster = Cluster::bare("");
+    let create = "CREATE SCHEMA ids; CREATE EXTENSION bet_uid SCHEMA ids";
+    let earlier = format!("{create} {}", cluster::through_each_release());
+    let updated = format!("{earlier}; ALTER EXTENSION bet_uid UPDATE");
+    let mut digests = Vec::new();
+    for (name, history) in [("installed", create), ("updated", &updated), ("earlier", &earlier)] {
         let db = &mut cluster.create_database(name, "");
-        db.run(&format!(
-            "SET dynamic_library_path = '$libdir:{}'; CREATE EXTENSION bet_uid {install};
-             CREATE TABLE events (id uuid PRIMARY KEY)",
-            cluster.dir().display()
-        ));
-        db.expect("SELECT is_ulid(gen_ulid_text())", "t");
-        db.expect_plan("SELECT * FROM events WHERE ulid_time(id) = now()", "Index Cond");
+        db.run(history);
+        digests.push((name, ledger::create(db)));
+    }
+    cluster.stop("fast");
+
+    let volume = volume();
+    let _library = SetAside::new();
+    let settings = Page::read("docs/install.md").section("As an extension volume").blocks("ini")[0]
+        .replace("/extensions/bet-uid", volume.path().to_str().unwrap());
+    // The server's own folder has our scripts too, and must not stand in for the volume's.
+    let only_the_volume = settings.replace("$system:", "");
+    let cluster = cluster.configure(&only_the_volume).start(&[]);
+
+    let owner = &mut portable::owned_database(&cluster, "fresh", "");
+    owner.run("CREATE EXTENSION bet_uid SCHEMA ids");
+    let connect = |name| cluster.try_connect(&format!("dbname={name}")).unwrap();
+    digests.push(("fresh", ledger::create(&mut connect("fresh"))));
+    // An update to 0.4.0 tied the library to the server's own folder. The next one frees it.
+    connect("earlier").fails("SELECT ids.gen_ulid()", "58P01");
+    connect("earlier").run("ALTER EXTENSION bet_uid UPDATE");
+
+    for (name, digest) in digests {
+        let db = &mut connect(name);
+        // The check needs amcheck.
+        db.run("SET extension_control_path = '$system'");
+        ledger::check(db, &digest);
+        db.expect_plan("SELECT * FROM public.events WHERE ids.ulid_time(id) = now()", "Index Cond");
     }
 }
