@@ -9,9 +9,7 @@ export BET_UID_PROFILE = $(PROFILE)
 
 CARGO := scripts/cargo
 ON_SERVER := scripts/with-server
-# The tests' own programs talk to a server, and need no pgrx.
-PROGRAMS := --ignore-rust-version --no-default-features
-SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/fuzz/run)
+SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/lab tests/fuzz/run)
 
 .PHONY: all install installcheck uninstall demo psql test test-all test-asserts test-clients test-packages \
 	soak fuzz bench lint package portable freeze release dist clean help
@@ -37,33 +35,33 @@ demo: ## fill and query a table on a throwaway server
 psql: ## open a prompt on a throwaway server
 	@$(ON_SERVER) scripts/psql
 
-test: ## run the tests; ONLY=name picks some, MAJOR=19 another server, FROM="14 18" pg_upgrade's sources
-	@$(ON_SERVER) scripts/test
+test: ## run the tests; ONLY=name picks some, MAJOR=19 another server, FROM="14 18" pg_upgrade's sources, OLD=0.4.0 old libraries
+	@$(ON_SERVER) tests/lab/with-tools scripts/test
 
 test-all: ## run them on each of MAJORS, with pg_upgrade from the first and from the one before
 	@for major in $(MAJORS); do echo "==> PostgreSQL $$major"; \
 	$(MAKE) test MAJOR=$$major FROM="$(firstword $(MAJORS)) $$before" || exit; before=$$major; done
 
 test-asserts: ## run them on a server built with --enable-cassert
-	@asserting=$$(scripts/assert-server) && BET_UID_SERVER=$$asserting $(ON_SERVER) scripts/test
+	@asserting=$$(scripts/assert-server) && BET_UID_SERVER=$$asserting $(ON_SERVER) tests/lab/with-tools scripts/test
 
 test-clients: ## run the recipes for drivers and ORMs against the real tools
 	@$(ON_SERVER) scripts/test-clients
 
 test-packages: ## check the .deb with lintian, and the source archive with the PGXN client; ONLY=lintian picks one
 	@scripts/need dpkg-dev lintian pgxnclient
-	@$(ON_SERVER) cargo test $(PROGRAMS) --test server -- --ignored packages::$(ONLY)
+	@$(ON_SERVER) cargo test --test server -- --ignored packages::$(ONLY)
 
 soak: ## check 100 million IDs from each generator, and a million random queries (4 GB of memory)
 	@scripts/need locales
-	@$(ON_SERVER) cargo test $(PROGRAMS) --config 'profile.dev.package.bet_uid.opt-level=2' --test server -- --ignored million
+	@$(ON_SERVER) cargo test --config 'profile.dev.package.bet_uid.opt-level=2' --test server -- --ignored million
 
 fuzz: ## fuzz each parser for FUZZ_SECONDS; needs cargo-fuzz
 	@tests/fuzz/run $(FUZZ_SECONDS)
 
 bench: ## measure, in about 25 minutes; ONLY=name picks workloads, MAJOR=18 another server
 	@scripts/need locales
-	@$(ON_SERVER) cargo bench $(PROGRAMS) --profile dev --bench bench
+	@$(ON_SERVER) cargo bench --profile dev --bench bench
 
 lint: ## run rustfmt, clippy, shellcheck and cargo-deny
 	@scripts/need shellcheck g++

@@ -17,7 +17,7 @@ die() {
 have() { command -v "$1" >/dev/null; }
 
 # The tests' own programs talk to a server, and need no pgrx.
-run_tests() { cargo test --ignore-rust-version --no-default-features "$@"; }
+run_tests() { cargo test "$@"; }
 
 version() { sed -n 's/^version = "\(.*\)"/\1/p'; }
 releases() { awk '/^[0-9]/ { print $1 }' sql/released/list; }

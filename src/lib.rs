@@ -10,15 +10,20 @@
 //! - [`search`] has what a query asks of a key, and the scan that answers it, in plain safe Rust.
 //! - [`id`] has the formats and the generator's rule, in plain safe Rust.
 
-#![cfg(feature = "pgrx")]
+#[cfg(not(any(feature = "pgrx", clippy, doc)))]
+compile_error!("run `make` to build the extension, or `scripts/cargo` in place of `cargo`");
 
+#[cfg(feature = "pgrx")]
 use {bet_uid_id as id, bet_uid_search as search};
 
+#[cfg(feature = "pgrx")]
 mod pg;
 
+#[cfg(feature = "pgrx")]
 pgrx::pg_module_magic!(name, version);
 
 /// The server calls this when a process first loads the library, which needs no preloading.
+#[cfg(feature = "pgrx")]
 #[allow(unsafe_code, reason = "the guard exports the symbol")]
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
@@ -27,4 +32,5 @@ pub extern "C-unwind" fn _PG_init() {
 }
 
 // Only `cargo pgrx install` reads this. `make freeze` writes the file, and keeps its name up to date.
+#[cfg(feature = "pgrx")]
 pgrx::extension_sql_file!("../sql/released/bet_uid--0.5.0.sql", name = "install");

@@ -2,7 +2,10 @@ use crate::support::*;
 
 #[test]
 fn every_sql_block_of_the_manual_ran() {
-    let ran = read(&std::env::var("BET_UID_RAN").unwrap());
+    let Ok(log) = std::env::var("BET_UID_RAN") else {
+        return skip("only make test records which blocks ran");
+    };
+    let ran = read(&log);
     if std::env::var("ONLY").is_ok_and(|only| !only.is_empty()) || ran.contains("a tool is missing")
     {
         return skip("only some tests ran");

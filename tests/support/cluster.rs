@@ -19,7 +19,7 @@ const NOBODY: u32 = 65534;
 
 /// The programs of a private PostgreSQL that has the extension; see `scripts/with-server`.
 pub fn bin() -> PathBuf {
-    std::env::var_os("BET_UID_BIN").expect("BET_UID_BIN is unset; run this through make").into()
+    std::env::var_os("BET_UID_BIN").expect("BET_UID_BIN is unset; run this through cargo test or make").into()
 }
 
 /// One of that server's folders, such as `--sharedir`.
