@@ -8,7 +8,7 @@ export PG_CONFIG DESTDIR MAJOR ONLY FROM OLD
 export BET_UID_PROFILE = $(PROFILE)
 
 CARGO := scripts/cargo
-ON_SERVER := scripts/with-server
+ON_SERVER := tests/lab/with-server
 SCRIPTS = $(shell grep -rlI '^\#!.*sh$$' .ci scripts tests/lab tests/fuzz/run)
 
 .PHONY: all install installcheck uninstall demo psql test test-all test-asserts test-clients test-packages \
@@ -30,23 +30,23 @@ uninstall: ## remove it from there
 	@scripts/install --uninstall
 
 demo: ## fill and query a table on a throwaway server
-	@$(ON_SERVER) scripts/psql -f sql/demo.sql
+	@$(ON_SERVER) tests/lab/psql -f sql/demo.sql
 
 psql: ## open a prompt on a throwaway server
-	@$(ON_SERVER) scripts/psql
+	@$(ON_SERVER) tests/lab/psql
 
 test: ## run the tests; ONLY=name picks some, MAJOR=19 another server, FROM="14 18" pg_upgrade's sources, OLD=0.4.0 old libraries
-	@$(ON_SERVER) tests/lab/with-tools scripts/test
+	@$(ON_SERVER) tests/lab/with-tools tests/lab/test
 
 test-all: ## run them on each of MAJORS, with pg_upgrade from the first and from the one before
 	@for major in $(MAJORS); do echo "==> PostgreSQL $$major"; \
 	$(MAKE) test MAJOR=$$major FROM="$(firstword $(MAJORS)) $$before" || exit; before=$$major; done
 
 test-asserts: ## run them on a server built with --enable-cassert
-	@asserting=$$(scripts/assert-server) && BET_UID_SERVER=$$asserting $(ON_SERVER) tests/lab/with-tools scripts/test
+	@asserting=$$(tests/lab/assert-server) && BET_UID_SERVER=$$asserting $(ON_SERVER) tests/lab/with-tools tests/lab/test
 
 test-clients: ## run the recipes for drivers and ORMs against the real tools
-	@$(ON_SERVER) scripts/test-clients
+	@$(ON_SERVER) tests/lab/test-clients
 
 test-packages: ## check the .deb with lintian, and the source archive with the PGXN client; ONLY=lintian picks one
 	@scripts/need dpkg-dev lintian pgxnclient
@@ -69,8 +69,8 @@ lint: ## run rustfmt, clippy, shellcheck and cargo-deny
 	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	RUSTFLAGS='--cfg fuzzing' cargo clippy --locked --manifest-path tests/fuzz/Cargo.toml -- -D warnings
-	shellcheck -x -P SCRIPTDIR $(SCRIPTS) scripts/common.sh
-	scripts/deny
+	shellcheck -x -P SCRIPTDIR $(SCRIPTS) scripts/common.sh tests/lab/common.sh
+	tests/lab/deny
 
 package: ## build a .deb and a tarball in dist/, for the server that PG_CONFIG or MAJOR names
 	@scripts/package dist

@@ -16,9 +16,6 @@ die() {
 }
 have() { command -v "$1" >/dev/null; }
 
-# The tests' own programs talk to a server, and need no pgrx.
-run_tests() { cargo test "$@"; }
-
 version() { sed -n 's/^version = "\(.*\)"/\1/p'; }
 releases() { awk '/^[0-9]/ { print $1 }' sql/released/list; }
 earlier_releases() { releases | grep -vxF "$(version <Cargo.toml)"; }
@@ -73,18 +70,4 @@ update_private_apt() {
   [[ -z $(find "$PRIVATE/apt" -maxdepth 1 -name updated -mmin -60) ]] || return 0
   private apt-get update -qq >&2 || say "Some package lists could not be fetched"
   touch "$PRIVATE/apt/updated"
-}
-
-# Fetches other package lists from the machine's Debian mirror into a folder, for from_sources. The
-# second argument is a line of sources.list, as a format of `apt-get indextargets`.
-use_sources() {
-  update_private_apt
-  mkdir -p "$1/lists/partial"
-  private apt-get indextargets --format "$2" 'Label: Debian' | sort -u >"$1/sources.list"
-  from_sources "$1" update
-}
-
-from_sources() {
-  private apt-get -qq -o Dir::State::Lists="$1/lists" -o Dir::Cache="$1" -o Dir::Etc::SourceList="$1/sources.list" \
-    -o Dir::Etc::SourceParts=/dev/null "${@:2}" >&2
 }

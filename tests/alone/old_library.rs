@@ -27,7 +27,7 @@ fn chosen_releases() -> Vec<Release> {
 
 /// Has that release's library in place until the result is dropped.
 fn install_old_library(release: &Release) -> Option<SetAside> {
-    let old = find_tool(&run(Command::new("scripts/old-library").arg(&release.commit)))?;
+    let old = find_tool(&run(Command::new("tests/lab/old-library").arg(&release.commit)))?;
     cluster::offer_released();
     let current = SetAside::new();
     fs::copy(old, &current.home).unwrap();

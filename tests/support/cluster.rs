@@ -17,9 +17,11 @@ use super::{Db, VERSION};
 /// PostgreSQL refuses root, so root's servers run as this user and group.
 const NOBODY: u32 = 65534;
 
-/// The programs of a private PostgreSQL that has the extension; see `scripts/with-server`.
+/// The programs of a private PostgreSQL that has the extension; see `tests/lab/with-server`.
 pub fn bin() -> PathBuf {
-    std::env::var_os("BET_UID_BIN").expect("BET_UID_BIN is unset; run this through cargo test or make").into()
+    std::env::var_os("BET_UID_BIN")
+        .expect("BET_UID_BIN is unset; run this through cargo test or make")
+        .into()
 }
 
 /// One of that server's folders, such as `--sharedir`.
