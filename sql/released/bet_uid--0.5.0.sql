@@ -24,8 +24,6 @@ DECLARE
         '_bet_uid_support(internal)',
         '_bet_uid_after(timestamptz, boolean)',
         '_bet_uid_before(timestamptz, boolean)',
-        '_bet_uid_after_day(date, boolean)',
-        '_bet_uid_before_day(date, boolean)',
         '_bet_uid_instant(timestamp)',
         '_bet_uid_midnight(date)',
         '_bet_uid_key(text, uuid)',
@@ -34,6 +32,15 @@ DECLARE
         '_bet_uid_quiet_service(text)',
         '_bet_uid_quiet_within(text, text, tstzrange)',
         '_bet_uid_quiet_within(bpchar, text, tstzrange)',
+        '_bet_uid_spans(anyelement, int)',
+        '_bet_uid_undo_zone(bytea, boolean)',
+        '_bet_uid_undo_zone(bytea, boolean, text)',
+        '_bet_uid_undo_offset(bytea, boolean, interval)',
+        '_bet_uid_undo_trunc(bytea, text)',
+        '_bet_uid_undo_bin(bytea, interval, bytea)',
+        '_bet_uid_undo_precision(bytea)',
+        '_bet_uid_earliest(bytea)',
+        '_bet_uid_latest(bytea)',
         'gen_ulid()',
         'gen_monotonic_ulid()',
         'gen_ulid(timestamptz)',
@@ -113,16 +120,6 @@ CREATE OR REPLACE FUNCTION _bet_uid_before(instant timestamptz, inclusive boolea
 COMMENT ON FUNCTION _bet_uid_before(timestamptz, boolean) IS
     'internal: last ULID whose time is before the instant, or NULL';
 
-CREATE OR REPLACE FUNCTION _bet_uid_after_day(day date, inclusive boolean) RETURNS uuid
-    STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION _bet_uid_after_day(date, boolean) IS
-    'internal: a lower bound of the ULIDs whose local date is after the day, or NULL';
-
-CREATE OR REPLACE FUNCTION _bet_uid_before_day(day date, inclusive boolean) RETURNS uuid
-    STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION _bet_uid_before_day(date, boolean) IS
-    'internal: an upper bound of the ULIDs whose local date is before the day, or NULL';
-
 CREATE OR REPLACE FUNCTION _bet_uid_instant(local_time timestamp) RETURNS timestamptz
     STABLE STRICT LEAKPROOF PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION _bet_uid_instant(timestamp) IS
@@ -158,6 +155,52 @@ CREATE OR REPLACE FUNCTION _bet_uid_quiet_within(id bpchar, service_uid text, pe
     LANGUAGE c AS 'MODULE_PATHNAME', '_bet_uid_quiet_within_padded';
 COMMENT ON FUNCTION _bet_uid_quiet_within(bpchar, text, tstzrange) IS
     'internal: bet_uid_within(), but NULL for a malformed service';
+-- What the planner puts into plans for a function of the time, such as date_trunc. Each `bytea` holds spans of
+-- time. No value makes one of these raise an error. What a zone's name means can change with the session's
+-- settings, so those functions are STABLE.
+
+CREATE OR REPLACE FUNCTION _bet_uid_spans(value anyelement, strategy int) RETURNS bytea
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_spans(anyelement, int) IS
+    'internal: the times that pass a comparison with a time, or that are in an array or a range';
+
+CREATE OR REPLACE FUNCTION _bet_uid_undo_zone(results bytea, to_local boolean) RETURNS bytea
+    STABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_undo_zone(bytea, boolean) IS
+    'internal: the times that a cast in the session''s zone may turn into these';
+
+CREATE OR REPLACE FUNCTION _bet_uid_undo_zone(results bytea, to_local boolean, zone text) RETURNS bytea
+    STABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME', '_bet_uid_undo_named_zone';
+COMMENT ON FUNCTION _bet_uid_undo_zone(bytea, boolean, text) IS
+    'internal: the times that AT TIME ZONE may turn into these';
+
+CREATE OR REPLACE FUNCTION _bet_uid_undo_offset(results bytea, to_local boolean, zone interval) RETURNS bytea
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_undo_offset(bytea, boolean, interval) IS
+    'internal: the times that AT TIME ZONE with an interval may turn into these';
+
+CREATE OR REPLACE FUNCTION _bet_uid_undo_trunc(results bytea, unit text) RETURNS bytea
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_undo_trunc(bytea, text) IS
+    'internal: the local times that date_trunc() may turn into these';
+
+CREATE OR REPLACE FUNCTION _bet_uid_undo_bin(results bytea, stride interval, origin bytea) RETURNS bytea
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_undo_bin(bytea, interval, bytea) IS
+    'internal: the times that date_bin() may turn into these';
+
+CREATE OR REPLACE FUNCTION _bet_uid_undo_precision(results bytea) RETURNS bytea
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_undo_precision(bytea) IS
+    'internal: the times that a cast to fewer digits of a second may turn into these';
+
+CREATE OR REPLACE FUNCTION _bet_uid_earliest(instants bytea) RETURNS uuid
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_earliest(bytea) IS 'internal: first ULID of these times, or NULL';
+
+CREATE OR REPLACE FUNCTION _bet_uid_latest(instants bytea) RETURNS uuid
+    IMMUTABLE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION _bet_uid_latest(bytea) IS 'internal: last ULID of these times, or NULL';
 CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid
     VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION gen_ulid() IS 'new ULID, in time order across the server';
