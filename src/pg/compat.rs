@@ -61,10 +61,10 @@ pub fn named_segment<T>(name: &CStr) -> *mut T {
     }
 }
 
-type RelationHook = unsafe fn(*mut PlannerInfo, *mut RelOptInfo);
+type RelationHook = unsafe fn(*mut PlannerInfo, *mut RelOptInfo, &dyn Fn());
 
 /// Has the planner call `hook` with each relation that it makes, before that gets its conditions.
-/// Only from 19 does that include relations that are no tables.
+/// Only from 19 does that include relations that are no tables. Its last argument calls the hook that was there before.
 ///
 /// # Safety
 ///
@@ -76,10 +76,7 @@ pub unsafe fn hook_new_relations(hook: RelationHook) {
             unsafe extern "C-unwind" fn call($($name: $kind),+) {
                 let Some((next, ours)) = HOOKS.get() else { return };
                 // SAFETY: PostgreSQL passes live pointers. This frame holds nothing for an error to skip.
-                unsafe {
-                    next.inspect(|next| next($($name),+));
-                    ours($root, $rel);
-                }
+                unsafe { ours($root, $rel, &|| next.map_or((), |next| next($($name),+))) }
             }
             // SAFETY: only this thread uses the hooks.
             HOOKS.get_or_init(|| (unsafe { (&raw mut pg_sys::$variable).replace(Some(call)) }, hook));

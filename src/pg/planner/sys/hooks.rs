@@ -42,7 +42,8 @@ pub fn install(rules: Rules) {
         changes::watch();
         // SAFETY: this runs once, and `apply` lets no panic out.
         unsafe {
-            compat::hook_new_relations(|root, rel| {
+            compat::hook_new_relations(|root, rel, next| {
+                without_earlier_copies(root, next);
                 partitions::forget();
                 apply(root, rel, |rules| rules.new_table)
             });
@@ -70,6 +71,26 @@ unsafe fn apply(root: *mut PlannerInfo, rel: *mut RelOptInfo, rule: fn(&Rules) -
     }
 }
 
+/// Calls the hooks that were installed before ours. In a connection that stayed open across an update,
+/// those include an earlier release's, which remember helpers that the update has dropped. They know
+/// their queries by the plan's dependencies, so those are hidden meanwhile.
+///
+/// # Safety
+///
+/// `root` is live.
+unsafe fn without_earlier_copies(root: *mut PlannerInfo, next: &dyn Fn()) {
+    // SAFETY: a query of ours has a `glob`. After an error, no one reads its list again.
+    unsafe {
+        if !setting::is_an_earlier_copys() || Query::if_ours(root).is_none() {
+            return next();
+        }
+        let dependencies = &raw mut (*(*root).glob).invalItems;
+        let hidden = dependencies.replace(null_mut());
+        next();
+        pgrx_extern_c_guard(|| *dependencies = pg_sys::list_concat(hidden, *dependencies));
+    }
+}
+
 /// Ours runs first, so that an extension which replaces a table's paths also sees those that we add.
 unsafe extern "C-unwind" fn on_paths(
     root: *mut PlannerInfo,
@@ -81,7 +102,7 @@ unsafe extern "C-unwind" fn on_paths(
     unsafe {
         apply(root, rel, |rules| rules.add_paths);
         if let Some(Some(next)) = NEXT_PATHS_HOOK.get() {
-            next(root, rel, number, entry);
+            without_earlier_copies(root, &|| next(root, rel, number, entry));
         }
     }
 }

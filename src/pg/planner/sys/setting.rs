@@ -31,6 +31,11 @@ pub fn is_on() -> bool {
     value
 }
 
+/// Whether another copy of the library defined the setting, and so was loaded before this one.
+pub(super) fn is_an_earlier_copys() -> bool {
+    DEFINED.get().is_some_and(|defined| !std::ptr::eq(*defined, &OWN))
+}
+
 /// Defining a setting sets it again to what the user chose, which a parallel query forbids. The
 /// choice would be lost, so the definition then waits for a later call.
 pub(super) fn define() -> Option<&'static AtomicBool> {
