@@ -69,8 +69,7 @@ fn a_definition_that_is_not_ours_is_refused_and_never_runs() {
         owner.run(&format!("{undo}; {}", portable::script("bet_uid.sql")));
     }
     owner.run(&format!(
-        "CREATE FUNCTION format(text, regnamespace) RETURNS text {trap}; CREATE FUNCTION md5(text) RETURNS text {trap};
-         CREATE FUNCTION _bet_uid_lock_tables(oid[]) RETURNS text {trap}"
+        "CREATE FUNCTION format(text, regnamespace) RETURNS text {trap}; CREATE FUNCTION md5(text) RETURNS text {trap}"
     ));
     superuser.run(&format!("SET search_path = ids, pg_catalog; {convert}"));
     superuser.fails(&convert, "55000");
@@ -117,7 +116,8 @@ fn a_constraint_that_only_reads_like_ours_is_refused() {
 }
 
 const CONSTRAIN: &str = "ALTER DOMAIN bet_uid ADD CONSTRAINT more CHECK (true) NOT VALID";
-const WAITS: &str = "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)";
+const WAITS: &str = "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)
+    OR EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')";
 
 #[test]
 fn a_constraint_that_is_not_yet_committed_is_waited_for_and_refused() {
@@ -142,4 +142,67 @@ fn no_constraint_gets_in_before_it_commits() {
         wait_until("it waits", || adding.is_finished() || watcher.run(WAITS) == "t");
         superuser.run("COMMIT");
     });
+}
+
+const TABLES: &str = "CREATE TABLE bets (id uuid PRIMARY KEY DEFAULT gen_ulid());
+    CREATE TABLE wins (id uuid PRIMARY KEY DEFAULT gen_ulid())";
+const BET_INSERT: &str = "INSERT INTO bets DEFAULT VALUES";
+const WIN_INSERT: &str = "INSERT INTO wins DEFAULT VALUES";
+
+#[test]
+fn a_writer_that_arrives_during_the_conversion_commits() {
+    let staging = "CREATE TEMP TABLE staging (id bet_uid PRIMARY KEY)";
+    // What the writer has done before the conversion starts, and what it does once that waits.
+    for (before, during) in [
+        ("CREATE TEMP TABLE staging (n int PRIMARY KEY)", BET_INSERT),
+        ("GRANT CREATE ON SCHEMA ids TO app", BET_INSERT),
+        ("GRANT EXECUTE ON FUNCTION gen_ulid() TO app", BET_INSERT),
+        (WIN_INSERT, BET_INSERT),
+        (BET_INSERT, WIN_INSERT),
+        (BET_INSERT, staging),
+        (BET_INSERT, "GRANT CREATE ON SCHEMA ids TO app"),
+    ] {
+        let (cluster, mut writer, mut superuser) = installed();
+        writer.run(TABLES);
+        writer.run(&format!("BEGIN; {before}"));
+        std::thread::scope(|scope| {
+            let mut writer = writer;
+            let mut watcher = cluster.connect();
+            let converting = scope.spawn(|| superuser.run(&portable::script("to_native.sql")));
+            wait_until("it waits", || converting.is_finished() || watcher.run(WAITS) == "t");
+            // By now the conversion has looked for a deadlock, and found none.
+            writer.run("SELECT pg_sleep(0.1)");
+            writer.run(&format!("{during}; COMMIT"));
+        });
+        superuser.expect("SELECT extversion FROM pg_extension WHERE extname = 'bet_uid'", VERSION);
+        superuser.expect("SELECT count(*) FROM ids.bets", "1");
+    }
+}
+
+#[test]
+fn it_gives_up_after_lock_timeout_and_names_the_table() {
+    let (_cluster, mut writer, mut superuser) = installed();
+    writer.run(TABLES);
+    writer.run(&format!("BEGIN; {WIN_INSERT}"));
+    let convert = format!("SET lock_timeout = '100ms'; {}", portable::script("to_native.sql"));
+    let error = superuser.fails(&convert, "55P03");
+    assert!(error.message().contains("ids.wins"), "{error}");
+    writer.run("COMMIT");
+    superuser.expect("SELECT count(*) FROM pg_extension WHERE extname = 'bet_uid'", "0");
+}
+
+#[test]
+fn it_holds_off_the_writers_of_temporary_and_foreign_tables_too() {
+    let (_cluster, mut owner, mut superuser) = installed();
+    owner.run("CREATE TEMP TABLE staging (id bet_uid)");
+    superuser.run(
+        "CREATE FOREIGN DATA WRAPPER nowhere; CREATE SERVER nowhere FOREIGN DATA WRAPPER nowhere;
+         CREATE FOREIGN TABLE remote (id uuid DEFAULT ids.gen_ulid()) SERVER nowhere",
+    );
+    superuser.run(&format!("BEGIN; {}", portable::script("to_native.sql")));
+    superuser.expect(
+        "SELECT DISTINCT relname FROM pg_locks JOIN pg_class ON oid = relation
+         WHERE relname IN ('remote', 'staging') AND mode IN ('ShareLock', 'AccessExclusiveLock') ORDER BY 1",
+        "remote\nstaging",
+    );
 }

@@ -4,6 +4,10 @@
 --
 -- The schema's owner may be hostile. So this calls nothing of that schema, and makes sure that no one
 -- can change what a name in it means.
+--
+-- Of a deadlock, PostgreSQL fails the session that notices it, and a session looks for one only once:
+-- when it has waited for deadlock_timeout. So each attempt stops waiting before any writer that it
+-- could be holding up will look. It then gives back all its locks, and the next attempt begins.
 DO $convert$
 DECLARE
     path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
@@ -16,12 +20,16 @@ DECLARE
     model pg_catalog.text;
     aside pg_catalog.text;
     objects pg_catalog.jsonb;
-    it pg_catalog.record;
-    tables pg_catalog.text;
-    domains pg_catalog.oid[];
-    constraints pg_catalog.oid[];
+    item pg_catalog.record;
+    -- When the caller's lock_timeout runs out, if there is one.
+    give_up_at pg_catalog.timestamptz;
+    -- How long a writer waits before it looks for a deadlock.
+    patience pg_catalog.interval;
+    give_way_at pg_catalog.timestamptz;
+    -- The table that we last set out to lock. The next attempt takes it first.
+    awaited pg_catalog.regclass;
     grants pg_catalog.aclitem[];
-    replacements pg_catalog.text := '';
+    replacements pg_catalog.text;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     callers := (SELECT jsonb_object_agg(name, current_setting(name)) FROM jsonb_object_keys(settings) name);
@@ -45,12 +53,6 @@ BEGIN
             MESSAGE = 'found no SQL edition of bet_uid to convert',
             HINT = 'If several schemas have one, put the right one first in search_path.';
     END IF;
-    -- Whoever renames the schema must update the row that this locks.
-    SELECT nspname INTO home_name FROM pg_namespace WHERE oid = home FOR SHARE;
-    IF (home::text, home) IS DISTINCT FROM (quote_ident(home_name), to_regnamespace(quote_ident(home_name))) THEN
-        RAISE object_not_in_prerequisite_state USING MESSAGE = 'another session has just renamed the schema';
-    END IF;
-
     -- A copy of our own says which objects there are, and what each must look like.
     model := 'bet_uid_' || md5(gen_random_uuid()::text);
     aside := model || '_aside';
@@ -60,114 +62,152 @@ BEGIN
 @SCRIPT@
 $script$;
     PERFORM set_config('search_path', 'pg_catalog, pg_temp', true);
-    SELECT jsonb_agg(o ORDER BY o.kind) INTO objects FROM (
-        SELECT 'FUNCTION' AS kind, oid AS pattern, name, to_regprocedure(home || name)::oid AS theirs
-        FROM pg_proc, substr(oid::regprocedure::text, length(model) + 1) name WHERE pronamespace = model::regnamespace
-        UNION ALL SELECT 'DOMAIN', oid, '.' || typname, to_regtype(home || '.' || typname)
-        FROM pg_type WHERE typnamespace = model::regnamespace AND typtype = 'd'
-    ) listed, LATERAL (SELECT listed.*, concat(kind, ' ', home, name) AS target) o;
 
-    -- Every object becomes ours before we look at any, so that no one can change or rename it in between.
-    FOR it IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, target text, theirs oid) WHERE theirs IS NOT NULL LOOP
-        -- The former owner's right goes to the new owner. Its inserts may have had no other.
-        EXECUTE concat('ALTER ', it.target, ' OWNER TO CURRENT_USER;', (
-            SELECT concat('GRANT ALL ON ', it.target, ' TO ', owner::regrole)
-            FROM (SELECT proowner, proacl FROM pg_proc WHERE oid = it.theirs AND it.kind = 'FUNCTION'
-                  UNION ALL SELECT typowner, typacl FROM pg_type WHERE oid = it.theirs AND it.kind = 'DOMAIN') o (owner, acl)
-            WHERE owner IN (SELECT grantee FROM aclexplode(acl))));
-    END LOOP;
-    domains := ARRAY(SELECT theirs FROM jsonb_to_recordset(objects) AS o (kind text, theirs oid) WHERE kind = 'DOMAIN');
-    constraints := ARRAY(SELECT oid FROM pg_constraint WHERE contypid = ANY (domains));
-    FOR it IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, pattern oid, name text, target text, theirs oid) LOOP
-        IF it.theirs IS NULL OR (
-            -- Either file may have been saved with CRLF line ends.
-            SELECT count(definition) < 2 OR count(DISTINCT replace(replace(definition, model, home::text), chr(13), '')) > 1
-            FROM unnest(ARRAY[it.pattern, it.theirs]) id, LATERAL (
-                SELECT concat(proowner, pg_get_functiondef(id)) FROM pg_proc WHERE oid = id AND it.kind = 'FUNCTION'
-                UNION ALL SELECT concat(id::regtype, (typowner, typtype, typbasetype, typtypmod, typnotnull, typdefault, typcollation), (
-                    -- The text of a call does not tell a function from an overload with defaults.
-                    SELECT string_agg(concat(conname, pg_get_constraintdef(c.oid), refobjid::regprocedure), '' ORDER BY conname)
-                    FROM pg_constraint c
-                    LEFT JOIN pg_depend ON (classid, objid, refclassid) = (c.tableoid, c.oid, 'pg_proc'::regclass)
-                    WHERE contypid = id))
-                FROM pg_type WHERE oid = id AND it.kind = 'DOMAIN'
-            ) d (definition)
-        ) THEN
-            RAISE object_not_in_prerequisite_state USING
-                MESSAGE = concat(lower(it.kind), ' ', home, it.name, ' is missing, or is not as bet_uid made it'),
-                HINT = 'Nothing has changed. Update the SQL edition to @VERSION@ first, or undo any change to that object.';
-        END IF;
-        IF EXISTS (SELECT FROM pg_depend WHERE (objid, deptype) = (it.theirs, 'e')) THEN
-            EXECUTE 'ALTER EXTENSION bet_uid DROP ' || it.target;
-        END IF;
-    END LOOP;
-
-    -- The old objects step aside while the native extension is created. Then each takes the place
-    -- of its native twin. The helpers that have none stay aside, and are dropped.
-    EXECUTE (SELECT string_agg(concat('ALTER ', o ->> 'target', ' SET SCHEMA ', aside), ';') FROM jsonb_array_elements(objects) o);
-    EXECUTE concat('DROP SCHEMA ', model, ' CASCADE; DROP EXTENSION IF EXISTS bet_uid; CREATE EXTENSION bet_uid SCHEMA ', home);
-
-    -- A running statement would fail on seeing a function change its language.
-    WITH RECURSIVE users (class, id) AS (
-        SELECT CASE o ->> 'kind' WHEN 'DOMAIN' THEN 'pg_type' ELSE 'pg_proc' END::regclass::oid, (o ->> 'theirs')::oid
-        FROM jsonb_array_elements(objects) o
-        UNION SELECT next.* FROM users, LATERAL (
-            SELECT classid, objid FROM pg_depend
-            WHERE (refclassid, refobjid) = (class, id) AND class IN ('pg_proc'::regclass, 'pg_type'::regclass)
-            UNION ALL SELECT refclassid, refobjid FROM pg_depend WHERE (classid, objid) = (class, id) AND deptype = 'a'
-            UNION ALL SELECT class, inhrelid FROM pg_inherits WHERE (class, inhparent) = ('pg_class'::regclass, id)
-        ) next
-    )
-    SELECT string_agg(oid::text, ',' ORDER BY relispartition, oid) INTO tables
-    FROM pg_class c JOIN users ON (class, id) = (c.tableoid, oid) WHERE relkind IN ('r', 'p', 'f');
-    EXECUTE (SELECT concat('CREATE PROCEDURE ', aside, '._bet_uid_lock_tables(text) LANGUAGE c AS ', quote_literal(probin))
-             FROM pg_proc WHERE (pronamespace, proname) = (home, 'adopt_generator') AND probin IS NOT NULL);
-    EXECUTE concat('CALL ', aside, '._bet_uid_lock_tables(', quote_nullable(tables), ')');
-
-    -- Until we commit, the former owner can add a constraint to a domain, for that locks no object.
-    -- This lock makes ALTER DOMAIN wait before it checks the owner. Building a unique index waits for
-    -- every row that is not yet committed, and the rollback gives that index back at once. If a writer
-    -- deadlocks with us here, we notice first, and so are the one to fail.
-    callers := callers || jsonb_build_object('deadlock_timeout', current_setting('deadlock_timeout'));
+    give_up_at := clock_timestamp() + nullif(current_setting('lock_timeout')::interval, '0');
+    patience := current_setting('deadlock_timeout')::interval;
+    callers := callers || jsonb_build_object('lock_timeout', current_setting('lock_timeout'),
+                                             'deadlock_timeout', current_setting('deadlock_timeout'));
+    -- PostgreSQL cancels an autovacuum that is in our way only when we look for a deadlock.
     SET LOCAL deadlock_timeout = '10ms';
-    LOCK pg_type IN SHARE MODE;
-    BEGIN
-        REINDEX INDEX pg_constraint_oid_index;
-        RAISE 'roll back';
-    EXCEPTION WHEN raise_exception THEN
-        NULL;
-    END;
-    IF EXISTS (SELECT FROM pg_constraint WHERE contypid = ANY (domains) AND oid <> ALL (constraints)) THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'another session has just added a constraint to a domain of bet_uid', HINT = 'Nothing has changed.';
-    END IF;
+    LOOP BEGIN
+        -- A session that waits already, even for someone else, looks for a deadlock that much sooner.
+        SELECT least(clock_timestamp(), min(waitstart)) + patience / 2 INTO give_way_at
+        FROM pg_locks WHERE waitstart > clock_timestamp() - patience * 2;
+        SET LOCAL lock_timeout = '1ms';
 
-    FOR it IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, name text, target text, theirs oid) LOOP
-        IF it.kind = 'FUNCTION' THEN
-            CONTINUE WHEN to_regprocedure(home || it.name) IS NULL;
-            replacements := concat(replacements, pg_get_functiondef(to_regprocedure(home || it.name)), '; COMMENT ON ', it.target,
-                                   ' IS ', quote_nullable(obj_description(to_regprocedure(home || it.name), 'pg_proc')), ';');
+        -- Whoever renames the schema must update the row that this locks.
+        SELECT nspname INTO home_name FROM pg_namespace WHERE oid = home FOR SHARE;
+        IF (home::text, home) IS DISTINCT FROM (quote_ident(home_name), to_regnamespace(quote_ident(home_name))) THEN
+            RAISE object_not_in_prerequisite_state USING MESSAGE = 'another session has just renamed the schema';
         END IF;
-        EXECUTE concat('ALTER EXTENSION bet_uid DROP ', it.target, '; DROP ', it.target,
-                       '; ALTER ', it.kind, ' ', aside, it.name, ' SET SCHEMA ', home);
-        -- ADD records the grants that it sees as the extension's own, and pg_dump leaves those out. No
-        -- statement can hide them, for after REVOKE each grant would have to be made again as the role
-        -- that made it, which may no longer be able to. So this edits the catalog.
-        IF it.kind = 'FUNCTION' THEN
-            SELECT proacl INTO grants FROM pg_proc WHERE oid = it.theirs;
-            UPDATE pg_proc SET proacl = NULL WHERE oid = it.theirs;
-            EXECUTE 'ALTER EXTENSION bet_uid ADD ' || it.target;
-            UPDATE pg_proc SET proacl = grants WHERE oid = it.theirs;
-        ELSE
-            SELECT typacl INTO grants FROM pg_type WHERE oid = it.theirs;
-            UPDATE pg_type SET typacl = NULL WHERE oid = it.theirs;
-            EXECUTE 'ALTER EXTENSION bet_uid ADD ' || it.target;
-            UPDATE pg_type SET typacl = grants WHERE oid = it.theirs;
+
+        SELECT jsonb_agg(o ORDER BY o.kind) INTO objects FROM (
+            SELECT 'FUNCTION' AS kind, oid AS pattern, name, to_regprocedure(home || name)::oid AS theirs
+            FROM pg_proc, substr(oid::regprocedure::text, length(model) + 1) name WHERE pronamespace = model::regnamespace
+            UNION ALL SELECT 'DOMAIN', oid, '.' || typname, to_regtype(home || '.' || typname)
+            FROM pg_type WHERE typnamespace = model::regnamespace AND typtype = 'd'
+        ) listed, LATERAL (SELECT listed.*, concat(kind, ' ', home, name) AS target) o;
+
+        -- A running statement would fail on seeing a function change its language, so we lock the tables
+        -- that use ours. The lock on pg_type makes ALTER DOMAIN wait before it checks the domain's owner.
+        FOR item IN
+            WITH RECURSIVE users (class, id) AS (
+                SELECT CASE o ->> 'kind' WHEN 'DOMAIN' THEN 'pg_type' ELSE 'pg_proc' END::regclass::oid, (o ->> 'theirs')::oid
+                FROM jsonb_array_elements(objects) o
+                UNION ALL SELECT 'pg_class'::regclass::oid, 'pg_type'::regclass::oid
+                UNION SELECT next.* FROM users, LATERAL (
+                    SELECT classid, objid FROM pg_depend
+                    WHERE (refclassid, refobjid) = (class, id) AND class IN ('pg_proc'::regclass, 'pg_type'::regclass)
+                    UNION ALL SELECT refclassid, refobjid FROM pg_depend WHERE (classid, objid) = (class, id) AND deptype = 'a'
+                    UNION ALL SELECT class, inhrelid FROM pg_inherits WHERE (class, inhparent) = ('pg_class'::regclass, id)
+                ) next
+            )
+            SELECT oid, relkind, concat(relnamespace::regnamespace, '.', quote_ident(relname)) AS name
+            FROM pg_class c JOIN users ON (class, id) = (c.tableoid, oid) WHERE relkind IN ('r', 'p', 'f')
+            ORDER BY oid IS DISTINCT FROM awaited::oid, relispartition, oid
+        LOOP
+            awaited := item.oid;
+            PERFORM set_config('lock_timeout', greatest(1, extract(epoch FROM give_way_at - clock_timestamp()) * 1000)::int::text, true);
+            BEGIN
+                -- LOCK refuses a foreign table. This ALTER locks one, and changes nothing.
+                EXECUTE CASE item.relkind WHEN 'f' THEN concat('ALTER FOREIGN TABLE ONLY ', item.name, ' SET WITHOUT OIDS')
+                                        ELSE concat('LOCK ONLY ', item.name, ' IN SHARE MODE') END;
+            EXCEPTION WHEN undefined_table OR invalid_schema_name THEN
+                RAISE lock_not_available USING MESSAGE = 'it has just been dropped or renamed';
+            END;
+        END LOOP;
+        awaited := NULL;
+        SET LOCAL lock_timeout = '1ms';
+
+        -- A constraint that the former owner has added to a domain, and not yet committed, locks no object.
+        -- But a unique index cannot be built beside such a row. The rollback gives that index back at once.
+        LOOP
+            BEGIN
+                REINDEX INDEX pg_constraint_oid_index;
+                RAISE 'roll back';
+            EXCEPTION
+                WHEN raise_exception THEN EXIT;
+                WHEN lock_not_available THEN
+                    IF clock_timestamp() > give_way_at THEN RAISE; END IF;
+                    PERFORM pg_sleep(0.005);
+            END;
+        END LOOP;
+
+        -- Every object becomes ours before we look at any, so that no one can change or rename it in between.
+        FOR item IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, target text, theirs oid) WHERE theirs IS NOT NULL LOOP
+            -- The former owner's right goes to the new owner. Its inserts may have had no other.
+            EXECUTE concat('ALTER ', item.target, ' OWNER TO CURRENT_USER;', (
+                SELECT concat('GRANT ALL ON ', item.target, ' TO ', owner::regrole)
+                FROM (SELECT proowner, proacl FROM pg_proc WHERE oid = item.theirs AND item.kind = 'FUNCTION'
+                      UNION ALL SELECT typowner, typacl FROM pg_type WHERE oid = item.theirs AND item.kind = 'DOMAIN') o (owner, acl)
+                WHERE owner IN (SELECT grantee FROM aclexplode(acl))));
+        END LOOP;
+        FOR item IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, pattern oid, name text, target text, theirs oid) LOOP
+            IF item.theirs IS NULL OR (
+                -- Either file may have been saved with CRLF line ends.
+                SELECT count(definition) < 2 OR count(DISTINCT replace(replace(definition, model, home::text), chr(13), '')) > 1
+                FROM unnest(ARRAY[item.pattern, item.theirs]) id, LATERAL (
+                    SELECT concat(proowner, pg_get_functiondef(id)) FROM pg_proc WHERE oid = id AND item.kind = 'FUNCTION'
+                    UNION ALL SELECT concat(id::regtype, (typowner, typtype, typbasetype, typtypmod, typnotnull, typdefault, typcollation), (
+                        -- The text of a call does not tell a function from an overload with defaults.
+                        SELECT string_agg(concat(conname, pg_get_constraintdef(c.oid), refobjid::regprocedure), '' ORDER BY conname)
+                        FROM pg_constraint c
+                        LEFT JOIN pg_depend ON (classid, objid, refclassid) = (c.tableoid, c.oid, 'pg_proc'::regclass)
+                        WHERE contypid = id))
+                    FROM pg_type WHERE oid = id AND item.kind = 'DOMAIN'
+                ) d (definition)
+            ) THEN
+                RAISE object_not_in_prerequisite_state USING
+                    MESSAGE = concat(lower(item.kind), ' ', home, item.name, ' is missing, or is not as bet_uid made it'),
+                    HINT = 'Nothing has changed. Update the SQL edition to @VERSION@ first, or undo any change to that object.';
+            END IF;
+            IF EXISTS (SELECT FROM pg_depend WHERE (objid, deptype) = (item.theirs, 'e')) THEN
+                EXECUTE 'ALTER EXTENSION bet_uid DROP ' || item.target;
+            END IF;
+        END LOOP;
+
+        -- The old objects step aside while the native extension is created. Then each takes the place
+        -- of its native namesake. The helpers that have none stay aside, and are dropped.
+        EXECUTE (SELECT string_agg(concat('ALTER ', o ->> 'target', ' SET SCHEMA ', aside), ';') FROM jsonb_array_elements(objects) o);
+        EXECUTE concat('DROP SCHEMA ', model, ' CASCADE; DROP EXTENSION IF EXISTS bet_uid; CREATE EXTENSION bet_uid SCHEMA ', home);
+
+        replacements := '';
+        FOR item IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, name text, target text, theirs oid) LOOP
+            IF item.kind = 'FUNCTION' THEN
+                CONTINUE WHEN to_regprocedure(home || item.name) IS NULL;
+                replacements := concat(replacements, pg_get_functiondef(to_regprocedure(home || item.name)), '; COMMENT ON ', item.target,
+                                       ' IS ', quote_nullable(obj_description(to_regprocedure(home || item.name), 'pg_proc')), ';');
+            END IF;
+            EXECUTE concat('ALTER EXTENSION bet_uid DROP ', item.target, '; DROP ', item.target,
+                           '; ALTER ', item.kind, ' ', aside, item.name, ' SET SCHEMA ', home);
+            -- ADD records the grants that it sees as the extension's own, and pg_dump leaves those out. No
+            -- statement can hide them, for after REVOKE each grant would have to be made again as the role
+            -- that made it, which may no longer be able to. So this edits the catalog.
+            IF item.kind = 'FUNCTION' THEN
+                SELECT proacl INTO grants FROM pg_proc WHERE oid = item.theirs;
+                UPDATE pg_proc SET proacl = NULL WHERE oid = item.theirs;
+                EXECUTE 'ALTER EXTENSION bet_uid ADD ' || item.target;
+                UPDATE pg_proc SET proacl = grants WHERE oid = item.theirs;
+            ELSE
+                SELECT typacl INTO grants FROM pg_type WHERE oid = item.theirs;
+                UPDATE pg_type SET typacl = NULL WHERE oid = item.theirs;
+                EXECUTE 'ALTER EXTENSION bet_uid ADD ' || item.target;
+                UPDATE pg_type SET typacl = grants WHERE oid = item.theirs;
+            END IF;
+        END LOOP;
+        EXECUTE replacements;
+        EXECUTE (SELECT concat('DROP ROUTINE ', string_agg(oid::regprocedure::text, ', '), '; DROP SCHEMA ', aside)
+                 FROM pg_proc WHERE pronamespace = aside::regnamespace);
+        EXIT;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        IF clock_timestamp() > give_up_at THEN
+            RAISE lock_not_available USING
+                MESSAGE = coalesce('could not lock table ' || awaited::text, 'another session is changing the schema'),
+                HINT = 'Nothing has changed. Retry when fewer or shorter transactions are under way.';
         END IF;
-    END LOOP;
-    EXECUTE replacements;
-    EXECUTE (SELECT concat('DROP ROUTINE ', string_agg(oid::regprocedure::text, ', '), '; DROP SCHEMA ', aside)
-             FROM pg_proc WHERE pronamespace = aside::regnamespace);
+        -- The writers that we held up go first.
+        PERFORM pg_sleep(0.05 + random() / 5);
+    END; END LOOP;
     PERFORM set_config(key, value, true) FROM jsonb_each_text(callers);
     PERFORM set_config('search_path', path, true);
 END
