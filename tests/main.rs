@@ -4,9 +4,6 @@
 mod support;
 
 mod adopt;
-mod adopt_generator;
-mod adopt_locks;
-mod adopt_rights;
 mod catalog;
 mod clock;
 mod faults;

@@ -89,14 +89,14 @@ const SWAP: &str = "
         AS 'BEGIN RAISE WARNING ''planted code runs as %'', current_user; RETURN true; END';
     CREATE FUNCTION ids.gen_ulid() RETURNS uuid RETURN NULL::uuid;";
 
-/// The extension and `mine()` are in `ids`, and two tables use that function. Returns the owner of all
+/// The extension and `mine()` are in `ids`, and a table uses that function. Returns the owner of all
 /// of them, and a superuser.
 fn owned(cluster: &Cluster, name: &str, version: &str) -> (Db, Db) {
     cluster::offer_released();
     let mut owner = portable::owned_database(cluster, name, "");
     owner.run(&format!(
         "CREATE EXTENSION bet_uid VERSION '{version}'; CREATE FUNCTION mine() RETURNS uuid RETURN gen_ulid(now());
-         CREATE TABLE a (id uuid DEFAULT mine()); CREATE TABLE b (LIKE a INCLUDING DEFAULTS)"
+         CREATE TABLE orders (id uuid DEFAULT mine())"
     ));
     (owner, cluster.try_connect(&format!("dbname={name}")).unwrap())
 }
@@ -130,25 +130,19 @@ fn a_generator_that_swaps_the_schema_gains_nothing() {
 }
 
 #[test]
-fn a_schema_that_is_swapped_while_we_wait_for_a_writer_is_noticed() {
+fn a_schema_that_is_swapped_while_a_superuser_waits_for_it_is_noticed() {
     let cluster = Cluster::bare("");
-    for (name, user, procedure) in [
-        ("by_owner", "owner", "adopt_generator"),
-        ("by_superuser", "postgres", "adopt_generator"),
-        ("in_place", "postgres", "adopt_gen_ulid"),
-    ] {
-        let (mut owner, mut watcher) = owned(&cluster, name, VERSION);
-        let caller = &mut cluster.try_connect(&format!("dbname={name} user={user}")).unwrap();
-        owner.run("BEGIN; INSERT INTO a DEFAULT VALUES");
-        let result = std::thread::scope(|scope| {
-            let call =
-                scope.spawn(|| caller.try_run(&format!("CALL ids.{procedure}('ids.mine()')")));
-            watcher.wait_for("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)");
-            owner.run(&format!("{SWAP} COMMIT"));
-            call.join().unwrap()
+    for procedure in ["adopt_generator", "adopt_gen_ulid"] {
+        let (mut owner, mut superuser) = owned(&cluster, procedure, VERSION);
+        owner.run(&format!("BEGIN; {SWAP}"));
+        std::thread::scope(|scope| {
+            let mut owner = owner;
+            scope
+                .spawn(|| superuser.fails(&format!("CALL ids.{procedure}('ids.mine()')"), "55000"));
+            owner.wait_for("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)");
+            owner.run("COMMIT");
         });
-        assert!(!ran_planted_code(caller));
-        assert_eq!(result.unwrap_err().code().unwrap().code(), "55000");
+        assert!(!ran_planted_code(&mut superuser));
     }
 }
 
@@ -156,10 +150,11 @@ fn a_schema_that_is_swapped_while_we_wait_for_a_writer_is_noticed() {
 fn no_name_changes_its_meaning_under_a_superusers_statements() {
     let cluster = Cluster::bare("");
     let to_native = portable::script("to_native.sql");
-    for (name, script) in [
-        ("generator", "CALL ids.adopt_generator('ids.mine()')"),
-        ("in_place", "CALL ids.adopt_gen_ulid('ids.mine()')"),
-        ("to_native", &to_native),
+    // Each is paused at a statement of this kind, by when it has begun to rely on names.
+    for (name, script, tag) in [
+        ("generator", "CALL ids.adopt_generator('ids.mine()')", "CREATE FUNCTION"),
+        ("in_place", "CALL ids.adopt_gen_ulid('ids.mine()')", "ALTER EXTENSION"),
+        ("to_native", &to_native, "DROP SCHEMA"),
     ] {
         let (mut owner, mut superuser) = owned(&cluster, name, VERSION);
         let mut renames = vec!["ALTER SCHEMA ids RENAME TO moved"];
@@ -171,11 +166,11 @@ fn no_name_changes_its_meaning_under_a_superusers_statements() {
         } else {
             renames.push("ALTER FUNCTION mine() RENAME TO moved");
         }
-        superuser.run(
-            "CREATE FUNCTION public.pause() RETURNS event_trigger LANGUAGE plpgsql
+        superuser.run(&format!(
+            "CREATE FUNCTION public.pause() RETURNS event_trigger SET lock_timeout = 0 LANGUAGE plpgsql
                  AS 'BEGIN IF current_user <> ''owner'' THEN PERFORM pg_advisory_xact_lock(1); END IF; END';
-             CREATE EVENT TRIGGER pause ON ddl_command_start EXECUTE FUNCTION public.pause()",
-        );
+             CREATE EVENT TRIGGER pause ON ddl_command_start WHEN TAG IN ('{tag}') EXECUTE FUNCTION public.pause()"
+        ));
         std::thread::scope(|scope| {
             let mut owner = owner;
             owner.run("SELECT pg_advisory_lock(1); SET lock_timeout = '10ms'");

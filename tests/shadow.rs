@@ -102,7 +102,13 @@ fn every_hint_of_a_script_is_safe_and_works() {
     let plain = portable::script("bet_uid.sql");
     let namesake = "CREATE FUNCTION is_ulid_key(text) RETURNS boolean RETURN caught()";
     for (setup, script, sqlstate, afterwards) in [
-        (generator("gen_ulid", "uuid"), CREATE, "42723", "SELECT public.gen_ulid_v7()"),
+        (
+            generator("gen_ulid", "uuid")
+                + "CREATE TABLE orders (id pg_catalog.uuid DEFAULT gen_ulid())",
+            CREATE,
+            "42723",
+            "SELECT public.gen_ulid_v7()",
+        ),
         (generator("gen_ulid", "text"), CREATE, "42723", "SELECT ids.gen_ulid_v7()"),
         (
             "CREATE DOMAIN bet_uid AS text CHECK (caught())".into(),
@@ -156,27 +162,30 @@ fn commands(page: &str) -> Vec<String> {
 fn every_command_that_a_page_gives_to_a_superuser_is_safe() {
     let server = server();
     let dir = server.cluster.dir();
-    fs::create_dir(dir.join("sql")).unwrap();
-    fs::copy(GENERATOR, dir.join(GENERATOR)).unwrap();
     fs::write(dir.join("to_native.sql"), portable::script("to_native.sql")).unwrap();
 
     let docs = fs::read_dir("docs").unwrap().map(|file| file.unwrap().path().display().to_string());
     let pages =
         docs.chain(["README.md".into(), "CHANGELOG.md".into()]).filter(|it| it.ends_with(".md"));
     let mut commands: Vec<_> = pages.flat_map(|path| commands(&read(&path))).collect();
-    for expected in [
-        "to_native.sql",
-        "pg_database",
-        "'uuidv7'",
-        ".adopt_generator",
-        ".adopt_gen_ulid",
-        GENERATOR,
-    ] {
-        assert!(commands.iter().any(|it| it.contains(expected)), "{expected}");
+    for expected in ["to_native.sql", "pg_database", ".adopt_gen_ulid"] {
+        assert!(commands.iter().any(|command| command.contains(expected)), "{expected}");
     }
-    if cluster::major() < 18 {
+    // The page describes this form of its script in words.
+    let adoption =
+        commands.iter().find(|command| command.contains("RENAME TO gen_ulid_old")).unwrap();
+    let lines: Vec<_> =
+        adoption.lines().filter(|line| !line.starts_with("ALTER FUNCTION")).collect();
+    commands.push(
+        lines.join("\n").replace(
+            "adopt_gen_ulid('public.gen_ulid_old",
+            "adopt_generator('public.generate_ulid",
+        ),
+    );
+    let repairs_uuidv7 = |command: &String| command.contains("'uuidv7'");
+    if cluster::major() < 18 && commands.iter().any(repairs_uuidv7) {
         skip("the repair of uuidv7(), which came with PostgreSQL 18");
-        commands.retain(|it| !it.contains("'uuidv7'"));
+        commands.retain(|command| !repairs_uuidv7(command));
     }
 
     // A command must work after one of these, and be safe also where it fails.

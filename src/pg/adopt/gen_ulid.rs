@@ -1,18 +1,22 @@
 //! `adopt_gen_ulid`: the function becomes our `gen_ulid()`.
+//!
+//! Making it a function in C would fail the statements that are running its old code. So until the
+//! extension's next update, it is a SQL function that the planner replaces with a call of our helper.
 
 use pgrx::PgSqlErrorCode::*;
 
-use super::function::Function;
+use super::judge;
+use super::routine::Routine;
+use super::sys::catalog::add_to_extension;
 use super::sys::sql::{change, literal, query};
-use super::sys::transaction::{add_to_extension, is_superuser};
-use super::{judge, locks};
+use super::sys::transaction::is_superuser;
 use crate::pg::datum::{Regprocedure, Running};
 use crate::pg::report::Report;
 
 pub fn adopt_gen_ulid(old: Option<Regprocedure>, running: Running) {
     // The schema, the library and the owner are those of this procedure, which no one else can change.
-    let procedure = Function::read(running.0).expect("the running procedure exists");
-    let old = Function::of_a_user(old, procedure.extension);
+    let procedure = Routine::read(running.0).expect("the running procedure exists");
+    let old = Routine::of_a_user(old, procedure.extension);
     if !is_superuser() {
         Report::new(ERRCODE_INSUFFICIENT_PRIVILEGE, "must be superuser to call adopt_gen_ulid")
             .hint("The function's owner may use adopt_generator instead.")
@@ -20,13 +24,11 @@ pub fn adopt_gen_ulid(old: Option<Regprocedure>, running: Running) {
     }
     let gen_ulid = format!("{}.gen_ulid()", procedure.schema);
     // `old` is itself our gen_ulid() if an old migration, run again, has replaced or renamed that.
-    let native =
-        query::<Option<u32>>(&format!("to_regprocedure({})::oid::bigint", literal(&gen_ulid)))
-            .filter(|native| *native != old.oid)
-            .and_then(Function::read);
-    check(&old, native.as_ref(), &procedure.schema).unwrap_or_else(|refusal| refusal.raise());
+    let native = Routine::find(&gen_ulid).filter(|native| native.oid != old.oid);
+    let helper = native_helper(&procedure);
+    check(&old, native.as_ref(), &helper).unwrap_or_else(|refusal| refusal.raise());
 
-    locks::lock_writers(old.oid);
+    helper.pin();
     procedure.pin();
     old.pin();
     if native.is_some() {
@@ -37,11 +39,13 @@ pub fn adopt_gen_ulid(old: Option<Regprocedure>, running: Running) {
     if old.bare_name != "gen_ulid" {
         change(&format!("ALTER FUNCTION {} RENAME TO gen_ulid", old.signature));
     }
-    let comment = |function: &Function| function.comment.as_deref().map_or("NULL".into(), literal);
+    let comment = |function: &Routine| function.comment.as_deref().map_or("NULL".into(), literal);
+    old.replace_body(&format!(
+        "CREATE OR REPLACE FUNCTION {gen_ulid} RETURNS uuid VOLATILE STRICT PARALLEL SAFE RETURN {}",
+        helper.signature
+    ));
     change(&format!(
-        "CREATE OR REPLACE FUNCTION {gen_ulid} RETURNS uuid VOLATILE STRICT PARALLEL SAFE LANGUAGE c AS {};
-         COMMENT ON FUNCTION {gen_ulid} IS {}; ALTER FUNCTION {gen_ulid} OWNER TO {}",
-        literal(procedure.library.as_deref().unwrap_or_default()),
+        "COMMENT ON FUNCTION {gen_ulid} IS {}; ALTER FUNCTION {gen_ulid} OWNER TO {}",
         comment(native.as_ref().unwrap_or(&old)),
         procedure.owner
     ));
@@ -55,7 +59,8 @@ pub fn adopt_gen_ulid(old: Option<Regprocedure>, running: Running) {
     }
     // Triggers and applications may call the old name. The grants on gen_ulid() govern these calls too.
     if !["gen_ulid", "gen_ulid_old"].contains(&&old.bare_name[..]) {
-        let (name, owner, comment) = (&old.signature, &old.owner, comment(&old));
+        let Routine { signature: name, owner, .. } = &old;
+        let comment = comment(&old);
         change(&format!(
             "CREATE FUNCTION {name} RETURNS uuid VOLATILE PARALLEL SAFE RETURN {gen_ulid};
              GRANT EXECUTE ON FUNCTION {name} TO PUBLIC; ALTER FUNCTION {name} OWNER TO {owner};
@@ -67,17 +72,32 @@ pub fn adopt_gen_ulid(old: Option<Regprocedure>, running: Running) {
     }
 }
 
-fn check(old: &Function, native: Option<&Function>, home: &str) -> Result<(), Report> {
+/// The library may be newer than the extension, and then anyone could have taken the helper's name.
+fn native_helper(procedure: &Routine) -> Routine {
+    let helper = Routine::find(&format!("{}._bet_uid_native_ulid()", procedure.schema));
+    helper.filter(|helper| helper.library == procedure.library).unwrap_or_else(|| {
+        Report::new(
+            ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            "the bet_uid extension is older than its library",
+        )
+        .hint("First run: ALTER EXTENSION bet_uid UPDATE;")
+        .raise()
+    })
+}
+
+fn check(old: &Routine, native: Option<&Routine>, helper: &Routine) -> Result<(), Report> {
+    let home = &helper.schema;
     let refuse = |cause| Err(old.refusal(cause).hint("Use adopt_generator instead."));
     if old.has_parameters || !old.returns_uuid {
         return refuse("it takes arguments or does not return uuid");
     }
-    if old.extension.is_some() && (native.is_some() || old.library.is_some())
-        || old.source == format!("RETURN {home}.gen_ulid()")
-    {
-        return Err(old.refusal("it is native already"));
+    let returns = |call: &str| old.sql_body == Some(format!("RETURN {call}"));
+    let is_ours = old.extension.is_some()
+        && (native.is_some() || old.library.is_some() || returns(&helper.signature));
+    if is_ours || returns(&format!("{home}.gen_ulid()")) {
+        return Err(old.refusal("it is native already").hint(""));
     }
-    if old.schema != home {
+    if old.schema != *home {
         return refuse("it is not in the extension's schema");
     }
     let dependents: Option<String> = query(&format!(

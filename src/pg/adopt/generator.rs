@@ -3,16 +3,15 @@
 use pgrx::PgLogLevel;
 use pgrx::PgSqlErrorCode::*;
 
-use super::function::Function;
-use super::sys::sql::{change, query};
-use super::{judge, locks};
+use super::judge;
+use super::routine::Routine;
 use crate::id::shape::{Shape, Spelling};
 use crate::pg::datum::{Regprocedure, Running};
 use crate::pg::report::Report;
 
 pub fn adopt_generator(old: Option<Regprocedure>, running: Running) {
-    let procedure = Function::read(running.0).expect("the running procedure exists");
-    let old = Function::of_a_user(old, None);
+    let procedure = Routine::read(running.0).expect("the running procedure exists");
+    let old = Routine::of_a_user(old, None);
     if !old.is_callers {
         let message = format!("must be owner of function {}", old.signature);
         Report::new(ERRCODE_INSUFFICIENT_PRIVILEGE, message).raise();
@@ -20,22 +19,20 @@ pub fn adopt_generator(old: Option<Regprocedure>, running: Running) {
     let shape = judge::shape_of(&old).unwrap_or_else(|refusal| refusal.raise());
     let body = body(&shape, &old, &procedure.schema);
 
-    locks::lock_writers(old.oid);
     procedure.pin();
     old.pin();
-    change(&format!("{} {body}", old.head));
-    check_grants(&old);
+    old.replace_body(&format!("{} {body}", old.head));
     if old.returns_domain
-        && let Some(Err(refusal)) = Function::read(old.oid).as_ref().map(judge::shape_of)
+        && let Some(Err(refusal)) = Routine::read(old.oid).as_ref().map(judge::shape_of)
     {
-        old.refusal("its domain refuses the native IDs").detail(refusal.detail).raise();
+        old.refusal("its domain refuses the native IDs").detail(refusal.message).raise();
     }
     let message = format!("{} now returns {body}", old.signature);
     Report::new(ERRCODE_SUCCESSFUL_COMPLETION, message).send(PgLogLevel::NOTICE);
 }
 
 /// The expression that makes IDs of this shape. `home` is the extension's schema.
-fn body(shape: &Shape, old: &Function, home: &str) -> String {
+fn body(shape: &Shape, old: &Routine, home: &str) -> String {
     let uuid = format!("{home}.gen_ulid{}()", if shape.is_version_7 { "_v7" } else { "" });
     let service = shape.service.as_ref().map(|service| {
         if old.has_parameters { "$1::text".to_owned() } else { format!("'{service}'::text") }
@@ -51,23 +48,5 @@ fn body(shape: &Shape, old: &Function, home: &str) -> String {
         (_, Spelling::Hex, false, _) => format!("encode(uuid_send({uuid}), 'hex'::text)"),
         (_, Spelling::Uuid, true, _) => format!("upper({uuid}::text)"),
         (_, Spelling::Uuid, false, _) => uuid,
-    }
-}
-
-/// A call of the new body is checked against the grants of the native functions too.
-fn check_grants(old: &Function) {
-    let grant: Option<String> = query(&format!(
-        "SELECT 'GRANT EXECUTE ON FUNCTION ' || string_agg(DISTINCT (pg_identify_object(refclassid, refobjid, 0)).identity, ', ')
-             || ' TO ' || string_agg(DISTINCT coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'), ', ')
-         FROM pg_proc p JOIN pg_depend ON (classid, objid, refclassid) = (p.tableoid, p.oid, p.tableoid),
-             aclexplode(coalesce(proacl, acldefault('f', proowner)))
-         WHERE p.oid = '{}'
-             AND NOT has_function_privilege(coalesce(pg_get_userbyid(nullif(grantee, 0)), 'public'), refobjid, 'EXECUTE')",
-        old.oid
-    ));
-    if let Some(grant) = grant {
-        let refusal = old.refusal("some who may call it may not call the native generator");
-        let refusal = Report { code: ERRCODE_INSUFFICIENT_PRIVILEGE, ..refusal };
-        refusal.hint(format!("First run: {grant};")).raise();
     }
 }

@@ -1,24 +1,25 @@
-//! Whether native code would do all that a function is seen to do.
+//! Whether native code would do all that a function does.
 
-use super::function::{FIRST_USER_OID, Function};
-use super::sample::{self, PROBE};
-use super::sys::call::Generator;
+use std::time::{Duration, Instant};
+
+use super::review::{Reviewed, review};
+use super::routine::Routine;
+use super::sandbox::{Objection, Sandbox};
+use super::service;
+use super::sys::call::{has_generators_signature, run_body};
 use super::sys::sql::query;
 use super::sys::transaction::is_superuser;
-use super::sys::watch::Seen;
-use crate::id::shape::{Misfit, Shape};
-use crate::id::{ServiceUid, Text};
+use crate::id::shape::{Misfit, SAMPLES, Shape};
 use crate::pg::report::Report;
 
-const BY_HAND: &str = "To keep what it does, replace only the code that makes the ID. \
-    See \"Write the body yourself\" in the manual's page \"Replacing your generator\".";
+/// The service UID that a generator gets if it takes an argument.
+const PROBE: &str = "zyxwvtsrqpnmzzab";
 
 /// What the function makes, or the refusal.
-pub fn shape_of(old: &Function) -> Result<Shape, Report> {
-    let refusal = |cause: &str| old.refusal(cause).hint(BY_HAND);
-    let generator = Generator::new(old.oid).ok_or_else(|| {
-        refusal("it does not return one uuid or text, or takes more than one text")
-    })?;
+pub fn shape_of(old: &Routine) -> Result<Shape, Report> {
+    if !has_generators_signature(old.oid) {
+        return Err(old.refusal("it does not return one uuid or text, or takes more than one text"));
+    }
     if !old.is_volatile {
         let hint =
             format!("If that is a mistake, first run: ALTER FUNCTION {} VOLATILE;", old.signature);
@@ -27,90 +28,79 @@ pub fn shape_of(old: &Function) -> Result<Shape, Report> {
             .hint(hint));
     }
 
-    let sample::Observation { ids, seen, mends_service } = sample::observe(old, generator);
-    // Some generators keep their last ID in a setting, to stay in order. Native code needs none for that.
-    let keeps_state = first_call(&seen, "proname = 'current_setting'").is_some();
-    let has_effect = format!(
-        "proname IN ('nextval', 'setval', 'pg_notify', 'pg_logical_emit_message', 'dblink_exec')
-         OR proname = 'set_config' AND NOT {keeps_state}"
-    );
-    if let Some(callee) = first_call(&seen, &has_effect) {
-        return Err(refusal(&format!("it calls {callee}")));
-    }
-    if seen.writes {
-        return Err(refusal("it writes to the database or sends a notification"));
-    }
-    let ids = ids.map_err(|failure| {
-        let hint = if old.is_superusers {
-            "If it needs any rights, give it to an ordinary role that has them."
-        } else if is_superuser() {
-            "If it needs its owner's rights, give it a search_path of schemas that you trust."
-        } else {
-            BY_HAND
-        };
-        old.refusal("it could not be sampled").detail(failure.trim_end()).hint(hint)
-    })?;
-
-    let sampled = |cause: &str| refusal(cause).detail(format!("A sample is {:?}.", ids[0]));
-    // Some generators take the transaction's start, and some round to a second.
-    let [start, now] = ["now()", "clock_timestamp()"]
-        .map(|time| query::<i64>(&format!("(extract(epoch FROM {time}) * 1000)::bigint")));
-    let shape = Shape::of(&ids, start - 2000..=now + 2000).map_err(|misfit| match misfit {
-        Misfit::Layout => sampled("its IDs are not ULIDs of the current time")
-            .hint("New keys could sort among or before the old ones, so give ULIDs a new column."),
-        Misfit::Prefix => sampled("its IDs have a prefix"),
-        Misfit::FixedBits(count) => sampled(&format!("{count} bits after the time never change")),
-    })?;
-
-    let cause = match (shape.service.as_deref(), old.has_parameters) {
-        (None, false) => return Ok(shape),
-        (service, true) if service != Some(PROBE) => "its argument is not the service of a bet UID",
-        (_, true) if old.has_computed_default => "its argument has a default that is computed",
-        (_, true) if mends_service => "it takes a NULL, uppercase or padded service",
-        _ if seen.reads => "it reads a table or a setting, so its service may change",
-        (Some(service), false) if !is_constant(service, old, &seen) => {
-            "it does not quote just one service, so its service may change"
+    let examined = Sandbox::try_each(old, |sandbox| {
+        let code = review(old, sandbox)?;
+        if !service::raises_only_for_invalid(&code) {
+            let cause = "it may raise an error where native code would make an ID";
+            return Err(Objection::Unknown(cause.to_owned()));
         }
-        _ => match first_call(&seen, &may_look_up()) {
-            Some(callee) => &format!("it calls {callee}, so its service may change"),
-            None => return Ok(shape),
-        },
-    };
-    Err(sampled(cause))
+        Ok((code, take_samples(old, sandbox)?))
+    });
+    let (code, ids) = examined.map_err(|objection| refusal_for(old, objection))?;
+
+    let refusal = |cause: &str| old.refusal(cause).detail(format!("A sample is {:?}.", ids[0]));
+    // Some generators take the transaction's start, and some round to a second.
+    let period = unix_ms("now()") - 2000..=unix_ms("clock_timestamp()") + 2000;
+    let shape = Shape::of(&ids, period).map_err(|misfit| match misfit {
+        Misfit::Layout => refusal("its IDs are not ULIDs of the current time")
+            .hint("New keys could sort among or before the old ones, so give ULIDs a new column."),
+        Misfit::Prefix => refusal("its IDs have a prefix"),
+        Misfit::FixedBits(count) => refusal(&format!("{count} bits after the time never change")),
+    })?;
+    match doubt_about_service(old, &code, shape.service.as_deref()) {
+        Some(cause) => Err(refusal(cause)),
+        None => Ok(shape),
+    }
 }
 
-/// One of the functions that were called, if any meets this condition on `pg_proc`.
-fn first_call(seen: &Seen, condition: &str) -> Option<String> {
-    let oids = &seen.functions;
-    query(&format!(
-        "SELECT min(oid::regprocedure::text)
-         FROM pg_proc p, coalesce(pg_get_function_sqlbody(oid), prosrc) source
-         WHERE oid = ANY ('{oids:?}') AND ({condition})"
-    ))
+fn refusal_for(old: &Routine, objection: Objection) -> Report {
+    match objection {
+        Objection::Unknown(cause) => old.refusal(&cause).detail(
+            "Only a function that is known to do nothing but make an ID can be adopted.",
+        ),
+        Objection::Failed(cause) if old.is_superusers => old.refusal(&cause).detail(
+            "Adoption lends no right. If the function needs any, give it to an ordinary role that has them.",
+        ),
+        Objection::Failed(cause) if is_superuser() => old.refusal(&cause).detail(
+            "It fails for its owner too. If it needs its owner's rights, give it a search_path of schemas that you trust.",
+        ),
+        Objection::Failed(cause) => old.refusal(&cause),
+    }
 }
 
-/// The condition that a function's result may depend on more than its arguments, the clock and chance.
-/// We see into SQL and PL/pgSQL, but for keywords such as `current_schema`, which no hook reports.
-fn may_look_up() -> String {
-    format!(
-        "CASE WHEN oid < {FIRST_USER_OID} THEN provolatile <> 'i'
-             AND proname !~ '^(now|.*timestamp(tz)?(_.*)?|extract|date_.*|timezone|random|gen_random_uuid|uuidv.|pg_sleep)$'
-             AND proname !~ '^(concat(_ws)?|format|textanycat|anytextcat|array_to_string|to_char|convert_.*)$'
-         WHEN prolang IN (SELECT oid FROM pg_language WHERE lanname IN ('sql', 'plpgsql'))
-             THEN source ~* '(current|session|system)_(user|role|schema|catalog)|\\muser\\M'
-         ELSE NOT EXISTS (
-             SELECT FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
-             WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e') AND extname IN ('bet_uid', 'pgcrypto', 'uuid-ossp'))
-         END"
-    )
+fn doubt_about_service(
+    old: &Routine,
+    code: &Reviewed,
+    sampled: Option<&str>,
+) -> Option<&'static str> {
+    if !old.has_parameters {
+        let may_change = sampled.is_some_and(|service| !service::quotes_only(code, service));
+        may_change.then_some("it does not quote just one service, so its service may change")
+    } else if sampled != Some(PROBE) {
+        Some("its argument is not the service of a bet UID")
+    } else if old.has_computed_default {
+        Some("its argument has a default that is computed")
+    } else if !service::only_joins_argument(code) {
+        Some("it does more with its service than put it before the ULID")
+    } else {
+        None
+    }
 }
 
-/// Samples cannot show a branch that was not taken. So the service must be the only one that the
-/// function quotes, and no function that it calls may quote it.
-fn is_constant(service: &str, old: &Function, seen: &Seen) -> bool {
-    let words = old.source.split('\'').filter_map(|string| string.split('-').next());
-    let mut quoted = words.filter(|it| ServiceUid::exact(Text::new(it.as_bytes())).is_some());
-    quoted.next() == Some(service)
-        && quoted.all(|it| it == service)
-        && first_call(seen, &format!("oid <> '{}' AND source ~* '{service}'", old.oid)).is_none()
+fn take_samples(old: &Routine, sandbox: &Sandbox) -> Result<[String; SAMPLES], Objection> {
+    let mut ids = [const { String::new() }; SAMPLES];
+    for (number, id) in (1..).zip(&mut ids) {
+        // A sleep may always end at one point of the millisecond, where a fraction would look fixed.
+        std::thread::sleep(Duration::from_millis(1));
+        let woke = Instant::now();
+        while woke.elapsed() < Duration::from_micros((number * 1000 / SAMPLES) as u64) {}
+        pgrx::check_for_interrupts!();
+
+        *id = sandbox.run(|| run_body(old.oid, PROBE))?;
+    }
+    Ok(ids)
+}
+
+fn unix_ms(time: &str) -> i64 {
+    query(&format!("(extract(epoch FROM {time}) * 1000)::bigint"))
 }

@@ -32,8 +32,10 @@ pub fn callers_path() -> String {
     // SAFETY: the setting exists, and is a string.
     let path =
         unsafe { from_server(pg_sys::GetConfigOption(c"search_path".as_ptr(), false, false)) };
-    let schemas = ["pg_catalog", path.trim(), "pg_temp"].into_iter().filter(|it| !it.is_empty());
-    schemas.collect::<Vec<_>>().join(", ")
+    match path.trim() {
+        "" => CATALOG_PATH.to_owned(),
+        schemas => format!("pg_catalog, {schemas}, pg_temp"),
+    }
 }
 
 /// Returns the first value of the result, if there is one.
@@ -55,16 +57,24 @@ fn execute(sql: &str, search_path: &str) -> Option<String> {
     })
 }
 
-/// Runs `work` with these settings, whatever the caller may set. The abort after an error restores them too.
+/// Runs `work` with these settings. The abort after an error restores them too.
 pub fn with_settings<T>(settings: &[(&CStr, &str)], work: impl FnOnce() -> T) -> T {
-    use pg_sys::{GucAction::GUC_ACTION_SAVE, GucContext::PGC_SUSET, GucSource::PGC_S_SESSION};
-    let (context, source, action) = (PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE);
+    use pg_sys::{GucAction::GUC_ACTION_SAVE, GucContext::PGC_USERSET, GucSource::PGC_S_SESSION};
     // SAFETY: this is how the server applies a function's SET clauses.
     unsafe {
         let level = pg_sys::NewGUCNestLevel();
         for (name, value) in settings {
-            let (name, value) = (name.as_ptr(), to_server(value));
-            pg_sys::set_config_option(name, value, context, source, action, true, 0, false);
+            let value = to_server(value);
+            pg_sys::set_config_option(
+                name.as_ptr(),
+                value,
+                PGC_USERSET,
+                PGC_S_SESSION,
+                GUC_ACTION_SAVE,
+                true,
+                0,
+                false,
+            );
         }
         let result = work();
         pg_sys::AtEOXact_GUC(true, level);
@@ -81,5 +91,19 @@ pub(super) unsafe fn from_server(text: *const c_char) -> String {
         let length = CStr::from_ptr(text).count_bytes();
         let text = pg_sys::pg_server_to_any(text, length as _, pg_sys::pg_enc::PG_UTF8 as _);
         CStr::from_ptr(text).to_string_lossy().into_owned()
+    }
+}
+
+/// A value as its type prints it.
+///
+/// # Safety
+///
+/// `value` is of this type, and not NULL.
+pub(super) unsafe fn output(data_type: pg_sys::Oid, value: pg_sys::Datum) -> String {
+    let mut function = pg_sys::Oid::INVALID;
+    // SAFETY: an output function takes a value of its type, and returns a C string.
+    unsafe {
+        pg_sys::getTypeOutputInfo(data_type, &mut function, &mut false);
+        from_server(pg_sys::OidOutputFunctionCall(function, value))
     }
 }

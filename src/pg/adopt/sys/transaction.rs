@@ -13,12 +13,13 @@ pub fn is_superuser() -> bool {
     unsafe { pg_sys::superuser() }
 }
 
-/// Runs `work` in a subtransaction, which stays only if `keep` likes the result. Returns any error
-/// but a cancel.
-pub fn attempt<T>(work: impl FnOnce() -> T, keep: impl FnOnce(&T) -> bool) -> Result<T, Report> {
-    // SAFETY: these are the steps of a PL/pgSQL block with an EXCEPTION clause.
+/// Runs `work` in a subtransaction, and rolls that back. Returns any error but a cancel.
+pub fn rolled_back<T>(work: impl FnOnce() -> T) -> Result<T, Report> {
+    // SAFETY: these are the steps of a PL/pgSQL block with an EXCEPTION clause. No safe function
+    // returns anything that the rollback frees.
     let result = unsafe {
-        let (memory, resources) = (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner);
+        let memory = pg_sys::CurrentMemoryContext;
+        let resources = pg_sys::CurrentResourceOwner;
         pg_sys::BeginInternalSubTransaction(std::ptr::null());
         pg_sys::CurrentMemoryContext = memory;
         let result = PgTryBuilder::new(AssertUnwindSafe(|| Ok(work())))
@@ -31,42 +32,26 @@ pub fn attempt<T>(work: impl FnOnce() -> T, keep: impl FnOnce(&T) -> bool) -> Re
                 Err(Report::new(error.sql_error_code(), message))
             })
             .execute();
-        if result.as_ref().is_ok_and(keep) {
-            pg_sys::ReleaseCurrentSubTransaction();
-        } else {
-            pg_sys::RollbackAndReleaseCurrentSubTransaction();
-        }
-        (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner) = (memory, resources);
+        pg_sys::RollbackAndReleaseCurrentSubTransaction();
+        pg_sys::CurrentMemoryContext = memory;
+        pg_sys::CurrentResourceOwner = resources;
         result
     };
     result.map_err(|error| if error.code == ERRCODE_QUERY_CANCELED { error.raise() } else { error })
 }
 
-/// Takes a SHARE lock on one relation and, unlike LOCK, on nothing behind a view.
-pub fn lock(relation: u32, wait: bool) -> bool {
-    const SHARE: pg_sys::LOCKMODE = pg_sys::ShareLock as _;
-    // SAFETY: any OID can be locked, and the transaction's end releases it.
-    unsafe {
-        if wait {
-            pg_sys::LockRelationOid(relation.into(), SHARE);
+/// Runs `work` read-only as an ordinary role, and rolls it back.
+///
+/// It switches roles as PostgreSQL does to evaluate an index expression. Unlike after `SET ROLE`,
+/// the code can neither switch back nor leave anything for the caller to run into.
+pub fn as_role<T>(role: u32, work: impl FnOnce() -> T) -> Result<T, Report> {
+    rolled_back(|| {
+        // SAFETY: the rollback restores the user and the right to write.
+        unsafe {
+            assert!(!pg_sys::superuser_arg(role.into()), "a user's code never runs as a superuser");
+            pg_sys::SetUserIdAndSecContext(role.into(), pg_sys::SECURITY_RESTRICTED_OPERATION as _);
+            pg_sys::XactReadOnly = true;
         }
-        wait || pg_sys::ConditionalLockRelationOid(relation.into(), SHARE)
-    }
-}
-
-/// ALTER EXTENSION ADD would also record the grants as the extension's own, and pg_dump leaves those out.
-pub fn add_to_extension(function: u32, extension: u32) {
-    let address = |class, oid: u32| pg_sys::ObjectAddress {
-        classId: class,
-        objectId: oid.into(),
-        objectSubId: 0,
-    };
-    // SAFETY: the server only reads the two addresses.
-    unsafe {
-        pg_sys::recordDependencyOn(
-            &address(pg_sys::ProcedureRelationId, function),
-            &address(pg_sys::ExtensionRelationId, extension),
-            pg_sys::DependencyType::DEPENDENCY_EXTENSION,
-        );
-    }
+        work()
+    })
 }

@@ -1,34 +1,10 @@
-//! `docs/replacing-gen-ulid.md`: replacing the PL/pgSQL function in place, and the way back.
+//! `adopt_gen_ulid`: the function becomes the extension's own.
 
+use super::{HELPERS, PLPGSQL_GEN_ULID, adopt_gen_ulid, is_ordered, legacy, section};
 use crate::support::*;
 
-pub const FUNCTION: &str = "SELECT p.oid, lanname, proowner::regrole, proacl FROM pg_proc p
+const FUNCTION: &str = "SELECT p.oid, lanname, proowner::regrole, proacl FROM pg_proc p
     JOIN pg_language l ON l.oid = prolang WHERE proname LIKE 'gen_ulid%' AND pronargs = 0 ORDER BY 1";
-
-pub fn section(heading: &str) -> Page {
-    Page::read("docs/replacing-gen-ulid.md").section(heading)
-}
-
-/// With a `lock_timeout` that a slow machine cannot reach.
-pub fn migrate(cluster: &Cluster) {
-    section("A `gen_ulid` that returns `uuid`").replace("'5s'", "'100s'").run(cluster);
-}
-
-pub fn legacy(objects: &str) -> (Cluster, Db) {
-    let cluster = Cluster::bare("");
-    let mut db = cluster.connect();
-    db.run("CREATE EXTENSION pgcrypto");
-    db.run(include_str!("../sql/plpgsql_gen_ulid.sql"));
-    db.run("CREATE TABLE plain (id uuid PRIMARY KEY DEFAULT gen_ulid(), n int)");
-    db.run(objects);
-    (cluster, db)
-}
-
-/// The PL/pgSQL function's IDs are in random order within a transaction.
-pub fn is_ordered(db: &mut Db, one_id: &str) -> bool {
-    let ids = db.run(&format!("{one_id};").repeat(30));
-    ids.lines().count() == 30 && ids.lines().is_sorted()
-}
 
 #[test]
 fn everything_that_used_the_function_is_ordered_afterwards_and_can_go_back() {
@@ -48,23 +24,19 @@ fn everything_that_used_the_function_is_ordered_afterwards_and_can_go_back() {
     let before = db.run(identity);
     assert!(uses.iter().all(|sql| !is_ordered(db, sql)));
 
-    migrate(&cluster);
+    adopt_gen_ulid(&cluster);
     db.run("DROP EXTENSION pgcrypto");
     db.expect(identity, &before);
     assert!(uses.iter().all(|sql| is_ordered(db, sql)));
-    let fresh = &mut cluster.create_database("fresh", "");
-    fresh.run("CREATE EXTENSION bet_uid");
-    ledger::assert_same_catalog(db, fresh);
+    db.expect_plan("VERBOSE SELECT gen_ulid()", "_bet_uid_native_ulid()");
 
-    db.run(&format!("CREATE TABLE bets (id bet_uid); INSERT INTO bets VALUES ('{BET}')"));
-    Page::of("-- bets: ACCESS EXCLUSIVE, no rewrite\nALTER TABLE bets ALTER id TYPE text;")
-        .run(&cluster);
-    writers::during(&cluster, &["INSERT INTO keyed DEFAULT VALUES"], || {
-        section("The way back from `adopt_gen_ulid`").run(&cluster)
-    });
+    db.run(&format!(
+        "CREATE EXTENSION pgcrypto; ALTER EXTENSION bet_uid DROP FUNCTION public.gen_ulid(); {PLPGSQL_GEN_ULID};
+         DROP EXTENSION bet_uid"
+    ));
     db.expect(identity, &before);
     assert!(uses.iter().all(|sql| !is_ordered(db, sql)));
-    db.expect("SELECT count(*), (TABLE bets) FROM plain", &format!("90 | {BET}"));
+    db.expect("SELECT count(*) FROM plain", "90");
 }
 
 #[test]
@@ -75,7 +47,7 @@ fn grants_survive_also_through_dump_and_restore() {
          GRANT EXECUTE ON FUNCTION gen_ulid() TO lead WITH GRANT OPTION;
          SET ROLE lead; GRANT EXECUTE ON FUNCTION gen_ulid() TO app; RESET ROLE",
     );
-    migrate(&cluster);
+    adopt_gen_ulid(&cluster);
     let mut restored = cluster.create_database("restored", "");
     run(cluster.command("pg_dump").args(["-Fc", "-f", "dump"]));
     run(cluster.command("pg_restore").args(["-e", "-d", "restored", "dump"]));
@@ -86,28 +58,6 @@ fn grants_survive_also_through_dump_and_restore() {
         );
         db.run("SET ROLE owner; SELECT gen_ulid()");
         db.fails("SET ROLE stranger; SELECT gen_ulid()", "42501");
-    }
-}
-
-#[test]
-fn a_bare_create_extension_fails_with_steps_that_work() {
-    let (_cluster, mut db) = legacy("");
-    db.follow_hint("CREATE EXTENSION bet_uid", "42723");
-    assert!(is_ordered(&mut db, "INSERT INTO plain DEFAULT VALUES RETURNING id"));
-}
-
-#[test]
-fn a_refusal_at_install_does_not_quote_the_script() {
-    let cluster = Cluster::bare("");
-    let db = &mut cluster.connect();
-    db.run("CREATE FUNCTION gen_ulid() RETURNS uuid RETURN gen_random_uuid()");
-    for install in ["CREATE EXTENSION bet_uid", &portable::script("bet_uid.sql")] {
-        let error = db.fails(install, "42723");
-        assert_eq!(error.message(), "function public.gen_ulid() already exists");
-        assert!(
-            error.hint().is_some() && error.where_().unwrap().lines().count() <= 4,
-            "{error:?}"
-        );
     }
 }
 
@@ -148,7 +98,7 @@ fn a_wrong_call_changes_nothing() {
 
 #[test]
 fn a_name_of_the_functions_own_keeps_working() {
-    let (_cluster, mut db) = legacy(
+    let (cluster, mut db) = legacy(
         "ALTER FUNCTION gen_ulid() RENAME TO generate_ulid; CREATE EXTENSION bet_uid; CREATE TABLE logged (id uuid);
          CREATE ROLE app; CREATE ROLE stranger; GRANT ALL ON logged TO PUBLIC;
          REVOKE ALL ON FUNCTION generate_ulid() FROM PUBLIC; ALTER FUNCTION generate_ulid() OWNER TO app;
@@ -164,35 +114,7 @@ fn a_name_of_the_functions_own_keeps_working() {
     db.fails(call, "22023");
     db.run("SET ROLE app");
     assert!(is_ordered(&mut db, insert));
-    db.fails(&format!("SET ROLE stranger; {insert}"), "42501");
-}
-
-#[test]
-fn a_side_effect_or_another_layout_is_refused_until_the_migration_drops_it_on_purpose() {
-    for (body, cause) in [
-        ("INSERT INTO issued VALUES (hex_id()::uuid) RETURNING id", "it writes"),
-        ("SELECT overlay(hex_id() PLACING '7' FROM 13)::uuid", "it makes UUIDv7"),
-        ("SELECT gen_random_uuid()", "not ULIDs of the current time"),
-    ] {
-        let (cluster, mut db) = legacy(&format!(
-            "{}; CREATE TABLE issued (id uuid);
-             CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid LANGUAGE sql AS $$ {body} $$",
-            include_str!("adopt_generator.sql")
-        ));
-        let before = db.run(FUNCTION);
-        let error = db.fails(section("A `gen_ulid` that returns `uuid`").blocks("sql")[0], "22023");
-        assert!(error.message().contains(cause), "{error}");
-        db.expect(&format!("ROLLBACK; {FUNCTION}"), &before);
-
-        writers::during(&cluster, &["INSERT INTO plain DEFAULT VALUES"], || {
-            section("Drop a side effect or UUIDv7 on purpose")
-                .replace("'5s'", "'100s'")
-                .run(&cluster)
-        });
-        db.run("TRUNCATE issued");
-        assert!(is_ordered(&mut db, "INSERT INTO plain DEFAULT VALUES RETURNING id"));
-        db.expect("SELECT count(*) FROM issued", "0");
-    }
+    cluster.connect().fails(&format!("SET ROLE stranger; {insert}"), "42501");
 }
 
 #[test]
@@ -204,7 +126,7 @@ fn the_usual_function_is_adopted_whoever_owns_it() {
              END $$; CREATE ROLE app; ALTER FUNCTION gen_ulid() OWNER TO {owner}"
         ));
         let roles = db.run("TABLE pg_roles");
-        migrate(&cluster);
+        adopt_gen_ulid(&cluster);
         assert!(is_ordered(&mut db, "SELECT gen_ulid()"));
         db.expect("TABLE pg_roles", &roles);
     }
@@ -213,18 +135,60 @@ fn the_usual_function_is_adopted_whoever_owns_it() {
 #[test]
 fn it_mends_what_an_old_migration_did_when_run_again() {
     let (cluster, mut db) = legacy("");
-    migrate(&cluster);
-    let fresh = &mut cluster.create_database("fresh", "");
-    fresh.run("CREATE EXTENSION bet_uid");
-    for steps in [
-        "CALL adopt_gen_ulid('gen_ulid()')",
-        "ALTER FUNCTION gen_ulid() RENAME TO gen_ulid_old; CALL adopt_gen_ulid('gen_ulid_old()')",
-    ] {
-        db.run(include_str!("../sql/plpgsql_gen_ulid.sql"));
+    adopt_gen_ulid(&cluster);
+    let adopted = db.run(ledger::CATALOG);
+    for steps in ["CALL adopt_gen_ulid('gen_ulid()')", section("For a superuser").blocks("sql")[0]]
+    {
+        db.run(PLPGSQL_GEN_ULID);
         assert!(!is_ordered(&mut db, "SELECT gen_ulid()"));
         writers::during(&cluster, &["INSERT INTO plain DEFAULT VALUES"], || drop(db.run(steps)));
-        ledger::assert_same_catalog(&mut db, fresh);
+        db.expect(ledger::CATALOG, &adopted);
     }
+    let error = db.fails("CALL adopt_gen_ulid('gen_ulid()')", "22023");
+    assert!(error.message().ends_with("it is native already"), "{error}");
+}
+
+#[test]
+fn the_next_update_makes_it_as_in_a_fresh_install() {
+    let (cluster, mut db) = legacy("");
+    adopt_gen_ulid(&cluster);
+    // The script for an update is the same from every release.
+    db.run("UPDATE pg_extension SET extversion = '0.3.0' WHERE extname = 'bet_uid'");
+    writers::during(&cluster, &["INSERT INTO plain DEFAULT VALUES"], || {
+        drop(db.run("ALTER EXTENSION bet_uid UPDATE"))
+    });
+    let fresh = &mut cluster.create_database("fresh", "");
+    fresh.run("CREATE EXTENSION bet_uid");
+    ledger::assert_same_catalog(&mut db, fresh);
+}
+
+#[test]
+fn another_layout_is_refused() {
+    for (body, cause) in [
+        ("SELECT overlay(hex_id() PLACING '7' FROM 13)::uuid", "it makes UUIDv7"),
+        ("SELECT gen_random_uuid()", "not ULIDs of the current time"),
+    ] {
+        let (_cluster, mut db) = legacy(&format!(
+            "{HELPERS}; CREATE OR REPLACE FUNCTION gen_ulid() RETURNS uuid LANGUAGE sql AS $$ {body} $$"
+        ));
+        let before = db.run(FUNCTION);
+        let error = db.fails(section("For a superuser").blocks("sql")[0], "22023");
+        assert!(error.message().contains(cause), "{error}");
+        db.expect(&format!("ROLLBACK; {FUNCTION}"), &before);
+    }
+}
+
+#[test]
+fn it_needs_our_own_helper_and_the_right_to_call_it() {
+    let (_cluster, mut db) =
+        legacy("ALTER FUNCTION gen_ulid() RENAME TO gen_ulid_old; CREATE EXTENSION bet_uid");
+    let call = "CALL adopt_gen_ulid('gen_ulid_old()')";
+    let replace_helper = "ALTER FUNCTION _bet_uid_native_ulid RENAME TO aside;
+        CREATE FUNCTION _bet_uid_native_ulid() RETURNS uuid RETURN NULL::uuid";
+    db.fails(&format!("{replace_helper}; {call}"), "55000");
+    db.run("REVOKE ALL ON FUNCTION _bet_uid_native_ulid() FROM PUBLIC");
+    db.follow_hint(call, "42501");
+    db.run(call);
 }
 
 #[test]
@@ -236,12 +200,4 @@ fn an_old_name_goes_on_working() {
         db.run(&format!("CALL adopt_gen_ulid('{name}()')"));
         assert!(is_ordered(&mut db, &format!("SELECT {name}()")));
     }
-}
-
-#[test]
-fn a_superuser_adopts_with_the_extension_installed() {
-    let (cluster, mut db) =
-        legacy("ALTER FUNCTION gen_ulid() RENAME TO generate_ulid; CREATE EXTENSION bet_uid");
-    section("If the extension is installed already").run(&cluster);
-    assert!(is_ordered(&mut db, "SELECT generate_ulid()"));
 }
