@@ -4,15 +4,43 @@ use crate::support::*;
 
 #[test]
 fn readme() {
-    let (cluster, page) = (Cluster::bare(""), Page::read("README.md"));
-    page.run(&cluster);
-    if is_native() {
-        let newest = page.statements().into_iter().find(|it| it.sql.contains("ORDER BY")).unwrap();
-        let db = &mut cluster.connect();
-        db.run("INSERT INTO bets SELECT gen_bet_uid(lpad((n % 5)::text, 16, '0')) FROM generate_series(1, 20000) n; ANALYZE");
-        assert!(!db.expect_plan(&newest.sql, "BetUidScan").contains("Sort"));
+    let cluster = Cluster::bare("");
+    let page = Page::read("README.md");
+    let db = &mut cluster.connect();
+    db.run(&format!("CREATE TABLE ledger AS SELECT '{BET}' AS id"));
+    for heading in ["Give a table a key", "Store only valid bet UIDs", "Find rows by time"] {
+        page.section(heading).run(&cluster);
     }
-    assert!(read("README.md").contains(&format!("(sql/released/{VERSION}/bet_uid.sql)")));
+    db.fails("INSERT INTO ledger VALUES ('bad')", "23514");
+    if is_native() {
+        let queries = page.section("Find rows by time").statements();
+        db.run(
+            "INSERT INTO events SELECT gen_ulid(now() - n * interval '1 hour') FROM generate_series(2, 20000) n;
+             INSERT INTO bets SELECT gen_bet_uid(lpad((n % 5)::text, 16, '0')) FROM generate_series(1, 20000) n; ANALYZE",
+        );
+        db.expect_plan(&queries[0].sql, "events_pkey");
+        assert!(!db.expect_plan(&queries[1].sql, "BetUidScan").contains("Sort"));
+    }
+}
+
+#[test]
+fn readme_replaces_the_plpgsql_function() {
+    let cluster = Cluster::bare("");
+    let owner = &mut portable::owned_database(&cluster, "app", "");
+    owner.run(&format!("CREATE EXTENSION pgcrypto; {}", read("sql/plpgsql_gen_ulid.sql")));
+    owner.run("CREATE TABLE orders (id uuid PRIMARY KEY DEFAULT gen_ulid())");
+    Page::read("README.md").section("Replace your PL/pgSQL `gen_ulid()`").run_in(&cluster, owner);
+    owner.expect(
+        "DROP EXTENSION pgcrypto; INSERT INTO orders DEFAULT VALUES RETURNING id < gen_ulid()",
+        "t",
+    );
+}
+
+#[test]
+fn the_links_to_the_sql_edition_are_to_this_version() {
+    for page in ["README.md", "docs/sql-edition.md"] {
+        assert!(read(page).contains(&format!("sql/released/{VERSION}/bet_uid.sql)")), "{page}");
+    }
 }
 
 #[test]
@@ -43,7 +71,7 @@ fn every_test_that_the_guarantees_name_exists() {
         guarantees.split('`').skip(1).step_by(2).filter_map(|code| code.split_once("::")).collect();
     assert!(named.len() > 20);
     for (topic, name) in named {
-        let paths = ["", "api/", "alone/", "planner/", "portable/"]
+        let paths = ["", "adopt/", "api/", "alone/", "planner/", "portable/"]
             .map(|folder| format!("tests/{folder}{topic}.rs"));
         let source: String =
             paths.iter().filter_map(|path| std::fs::read_to_string(path).ok()).collect();
