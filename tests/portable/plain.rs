@@ -129,3 +129,23 @@ fn it_takes_over_only_what_its_role_owns() {
     owner.run("CREATE FUNCTION gen_ulid() RETURNS uuid RETURN NULL::uuid");
     superuser.fails(&script, "42723");
 }
+
+#[test]
+fn a_linters_search_path_clause_costs_the_within_functions_their_key() {
+    let cluster = Cluster::bare("");
+    let owner = &mut portable::owned_database(&cluster, "owned", "");
+    owner.run(&portable::script("bet_uid.sql"));
+    owner.run("CREATE TABLE bets (id text COLLATE \"C\" PRIMARY KEY, ulid uuid UNIQUE); SET enable_seqscan = off");
+    for (function, call) in [
+        ("ulid_within(uuid, tstzrange)", "ulid_within(ulid, '[2026-01-01,2026-01-02)')"),
+        (
+            "bet_uid_within(text, text, tstzrange)",
+            &format!("bet_uid_within(id, '{SERVICE}', '[2026-01-01,2026-01-02)')"),
+        ),
+    ] {
+        let query = format!("SELECT * FROM bets WHERE {call}");
+        owner.expect_plan(&query, "Index Cond");
+        owner.run(&format!("ALTER FUNCTION {function} SET search_path = ''"));
+        assert!(!owner.expect_plan(&query, "Filter").contains("Index Cond"));
+    }
+}
