@@ -175,7 +175,8 @@ fn no_name_changes_its_meaning_under_a_superusers_statements() {
             let mut owner = owner;
             owner.run("SELECT pg_advisory_lock(1); SET lock_timeout = '10ms'");
             scope.spawn(|| superuser.run(script));
-            owner.wait_for("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)");
+            // Going native would give way, and start again, if it found a deadlock as it begins to wait.
+            owner.wait_for("SELECT EXISTS (SELECT FROM pg_locks WHERE waitstart < clock_timestamp() - interval '1 s')");
             for rename in renames {
                 owner.fails(rename, "55P03");
             }

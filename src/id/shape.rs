@@ -115,7 +115,8 @@ mod tests {
     fn each_spelling_and_case_is_found_and_only_a_bet_uid_may_have_a_prefix() {
         for spelling in [Spelling::Uuid, Spelling::Hex, Spelling::Base32] {
             for uppercase in [false, true] {
-                let after = |it| judge(|id| format!("{it}{}", spelling.write(id, uppercase)));
+                let after =
+                    |prefix| judge(|id| format!("{prefix}{}", spelling.write(id, uppercase)));
                 let plain = Shape { spelling, uppercase, is_version_7: false, service: None };
                 assert_eq!(after(""), Ok(plain));
                 assert_eq!(after("é-"), Err(Misfit::Prefix));

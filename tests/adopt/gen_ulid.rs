@@ -201,3 +201,16 @@ fn an_old_name_goes_on_working() {
         assert!(is_ordered(&mut db, &format!("SELECT {name}()")));
     }
 }
+
+#[test]
+fn it_stays_native_through_pg_upgrade() {
+    let (mut old, _) = legacy("");
+    adopt_gen_ulid(&old);
+    old.stop("fast");
+    let new = Cluster::empty(cluster::bin()).initdb();
+    let mut upgrade = new.command("pg_upgrade");
+    upgrade.arg("-b").arg(cluster::bin()).arg("-d").arg(old.dir().join("data"));
+    run(upgrade.arg("-B").arg(cluster::bin()).arg("-D").arg(new.dir().join("data")));
+    let new = new.start(&[]);
+    assert!(is_ordered(&mut new.connect(), "INSERT INTO plain DEFAULT VALUES RETURNING id"));
+}

@@ -14,7 +14,7 @@ const USUAL: [(&str, &str, &str); 9] = [
     (
         "uuid",
         "LANGUAGE plpgsql AS $$ DECLARE ms bigint; tail text; BEGIN
-             SELECT date_part('epoch', now()) * 1000, right(md5(uuid_generate_v4()::text), 20) INTO ms, tail;
+             SELECT date_part('epoch', now()) * 1000, right(encode(digest(convert_to(uuid_generate_v4()::text, 'UTF8'), 'sha256'), 'hex'), 20) INTO ms, tail;
              RETURN format('%s%s', lpad(to_hex(ms), 12, '0'), tail);
          END $$",
         "gen_ulid()",

@@ -53,6 +53,7 @@ BEGIN
             MESSAGE = 'found no SQL edition of bet_uid to convert',
             HINT = 'If several schemas have one, put the right one first in search_path.';
     END IF;
+
     -- A copy of our own says which objects there are, and what each must look like.
     model := 'bet_uid_' || md5(gen_random_uuid()::text);
     aside := model || '_aside';
@@ -111,7 +112,7 @@ $script$;
             BEGIN
                 -- LOCK refuses a foreign table. This ALTER locks one, and changes nothing.
                 EXECUTE CASE item.relkind WHEN 'f' THEN concat('ALTER FOREIGN TABLE ONLY ', item.name, ' SET WITHOUT OIDS')
-                                        ELSE concat('LOCK ONLY ', item.name, ' IN SHARE MODE') END;
+                                          ELSE concat('LOCK ONLY ', item.name, ' IN SHARE MODE') END;
             EXCEPTION WHEN undefined_table OR invalid_schema_name THEN
                 RAISE lock_not_available USING MESSAGE = 'it has just been dropped or renamed';
             END;

@@ -1,8 +1,8 @@
 //! Whether a function's code does nothing but compute a value from the clock, chance and its argument.
 //!
 //! This reads every statement of the function and of all that it calls, whether or not a call would
-//! reach it, and accepts only what is listed here. No list has a condition or a choice, because samples
-//! could not show what the other branch returns.
+//! reach it, and accepts only what is listed here. Only a loop may have a condition, because samples could
+//! not show what the other branch of a choice returns.
 
 use std::collections::BTreeMap;
 
@@ -48,7 +48,7 @@ const CLOCK_AND_CHANCE: [&str; 8] = [
     "uuidv7",
 ];
 /// These are STABLE only because a setting says how a time or a text is written.
-const CONVERSIONS: [&str; 13] = [
+const CONVERSIONS: [&str; 15] = [
     "extract",
     "date_part",
     "date_trunc",
@@ -62,6 +62,8 @@ const CONVERSIONS: [&str; 13] = [
     "anytextcat",
     "array_to_string",
     "textsend",
+    "convert_to",
+    "convert_from",
 ];
 /// The harmless C functions of other extensions, by extension and symbol.
 const CONTRIB: [(&str, &str); 4] = [
@@ -163,13 +165,12 @@ impl Review<'_> {
                 _ => {}
             }
         }
-        for node in &nodes {
-            let Some(data_type) = node.data_type else { continue };
-            // The parser passes a boolean constant to a cast such as that to char(26).
-            let is_constant = matches!(node.kind, Kind::Constant(_));
+        // A constant of any built-in type is harmless, such as the boolean that a cast to char(26) takes.
+        let computed = nodes.iter().filter(|node| !matches!(node.kind, Kind::Constant(Some(_))));
+        for data_type in computed.filter_map(|node| node.data_type) {
             if data_type != pg_sys::BOOLOID.to_u32() {
                 self.check_type(data_type)?;
-            } else if !is_condition && !is_constant {
+            } else if !is_condition {
                 return Err("has a condition".to_owned());
             }
         }

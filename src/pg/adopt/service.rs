@@ -26,6 +26,7 @@ pub fn quotes_only(code: &Reviewed, service: &str) -> bool {
 /// Whether the function does nothing with its argument but join it to other text.
 pub fn only_joins_argument(code: &Reviewed) -> bool {
     let Some(argument) = code.body.argument else { return true };
+    // The variables that may hold the argument.
     let mut carriers = BTreeSet::from([argument]);
     // A loop can carry the argument back to an earlier step, so we go round until nothing is new.
     loop {
@@ -36,18 +37,12 @@ pub fn only_joins_argument(code: &Reviewed) -> bool {
                 Step::While(condition) => (condition, &[][..]),
                 Step::RaiseIf(_) | Step::Other(_) => continue,
             };
-            let carries = |node: &Node| {
-                node.descendants()
-                    .iter()
-                    .any(|below| matches!(below.kind, Kind::Variable(id) if carriers.contains(&id)))
-            };
-            let alters = |node: &&Node| carries(node) && !passes_on(code, node);
-            if targets.contains(&argument)
-                || tree.children.iter().flat_map(Node::descendants).any(|node| alters(&node))
-            {
+            let mut parts = tree.children.iter().flat_map(Node::descendants);
+            let alters = parts.any(|part| reads_any(part, &carriers) && !passes_on(code, part));
+            if alters || targets.contains(&argument) {
                 return false;
             }
-            if carries(tree) {
+            if reads_any(tree, &carriers) {
                 carriers.extend(targets);
             }
         }
@@ -57,15 +52,29 @@ pub fn only_joins_argument(code: &Reviewed) -> bool {
     }
 }
 
+fn reads_any(tree: &Node, variables: &BTreeSet<i32>) -> bool {
+    let is_one = |node: &Node| matches!(node.kind, Kind::Variable(id) if variables.contains(&id));
+    tree.descendants().into_iter().any(is_one)
+}
+
 /// Whether each error that the function raises is for an invalid service, which native code refuses too.
 pub fn raises_only_for_invalid(code: &Reviewed) -> bool {
     code.body.steps.iter().all(|step| match step {
         Step::RaiseIf(query) => {
-            // PL/pgSQL makes a SELECT of the condition. Its other child is an empty FROM.
-            matches!(&query.children[..], [target, _] if target.children.iter().all(|condition| fails_only_invalid(code, condition)))
+            selected(query).is_some_and(|condition| fails_only_invalid(code, condition))
         }
         _ => true,
     })
+}
+
+/// PL/pgSQL makes a SELECT of each condition. This is its one expression, if it has no other clause.
+fn selected(query: &Node) -> Option<&Node> {
+    match &query.children[..] {
+        [target, from] if target.kind == Kind::Target && from.children.is_empty() => {
+            target.children.first()
+        }
+        _ => None,
+    }
 }
 
 /// Whether the condition is one that we know to be false for every valid service.
