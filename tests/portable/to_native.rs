@@ -154,7 +154,6 @@ fn a_writer_that_arrives_during_the_conversion_commits() {
     let staging = "CREATE TEMP TABLE staging (id bet_uid PRIMARY KEY)";
     // What the writer has done before the conversion starts, and what it does once that waits.
     for (before, during) in [
-        ("CREATE TEMP TABLE staging (n int PRIMARY KEY)", BET_INSERT),
         ("GRANT CREATE ON SCHEMA ids TO app", BET_INSERT),
         ("GRANT EXECUTE ON FUNCTION gen_ulid() TO app", BET_INSERT),
         (WIN_INSERT, BET_INSERT),
@@ -177,6 +176,22 @@ fn a_writer_that_arrives_during_the_conversion_commits() {
         superuser.expect("SELECT extversion FROM pg_extension WHERE extname = 'bet_uid'", VERSION);
         superuser.expect("SELECT count(*) FROM ids.bets", "1");
     }
+}
+
+#[test]
+fn a_writer_that_has_made_a_table_of_its_own_is_not_in_the_way() {
+    let (cluster, mut writer, mut superuser) = installed();
+    writer.run(TABLES);
+    writer.run("BEGIN; CREATE TEMP TABLE staging (n int PRIMARY KEY) ON COMMIT DROP");
+    superuser
+        .run(&format!("BEGIN; SET lock_timeout = '10s'; {}", portable::script("to_native.sql")));
+    std::thread::scope(|scope| {
+        let mut superuser = superuser;
+        scope.spawn(|| writer.run(&format!("{BET_INSERT}; COMMIT")));
+        cluster.connect().wait_for(WAITS);
+        superuser.run("COMMIT");
+    });
+    writer.expect("SELECT count(*) FROM bets", "1");
 }
 
 #[test]

@@ -28,6 +28,9 @@ DECLARE
     give_way_at pg_catalog.timestamptz;
     -- The table that we last set out to lock. The next attempt takes it first.
     awaited pg_catalog.regclass;
+    domains pg_catalog.oid[];
+    constraints pg_catalog.oid[];
+    is_pending pg_catalog.bool;
     grants pg_catalog.aclitem[];
     replacements pg_catalog.text;
 BEGIN
@@ -89,13 +92,11 @@ $script$;
             FROM pg_type WHERE typnamespace = model::regnamespace AND typtype = 'd'
         ) listed, LATERAL (SELECT listed.*, concat(kind, ' ', home, name) AS target) o;
 
-        -- A running statement would fail on seeing a function change its language, so we lock the tables
-        -- that use ours. The lock on pg_type makes ALTER DOMAIN wait before it checks the domain's owner.
+        -- A running statement would fail on seeing a function change its language, so we lock the tables that use ours.
         FOR item IN
             WITH RECURSIVE users (class, id) AS (
                 SELECT CASE o ->> 'kind' WHEN 'DOMAIN' THEN 'pg_type' ELSE 'pg_proc' END::regclass::oid, (o ->> 'theirs')::oid
                 FROM jsonb_array_elements(objects) o
-                UNION ALL SELECT 'pg_class'::regclass::oid, 'pg_type'::regclass::oid
                 UNION SELECT next.* FROM users, LATERAL (
                     SELECT classid, objid FROM pg_depend
                     WHERE (refclassid, refobjid) = (class, id) AND class IN ('pg_proc'::regclass, 'pg_type'::regclass)
@@ -118,21 +119,13 @@ $script$;
             END;
         END LOOP;
         awaited := NULL;
-        SET LOCAL lock_timeout = '1ms';
 
-        -- A constraint that the former owner has added to a domain, and not yet committed, locks no object.
-        -- But a unique index cannot be built beside such a row. The rollback gives that index back at once.
-        LOOP
-            BEGIN
-                REINDEX INDEX pg_constraint_oid_index;
-                RAISE 'roll back';
-            EXCEPTION
-                WHEN raise_exception THEN EXIT;
-                WHEN lock_not_available THEN
-                    IF clock_timestamp() > give_way_at THEN RAISE; END IF;
-                    PERFORM pg_sleep(0.005);
-            END;
-        END LOOP;
+        -- This makes ALTER DOMAIN wait before it checks the domain's owner.
+        PERFORM set_config('lock_timeout', greatest(1, extract(epoch FROM give_way_at - clock_timestamp()) * 1000)::int::text, true);
+        LOCK pg_type IN SHARE MODE;
+        SET LOCAL lock_timeout = '1ms';
+        domains := ARRAY(SELECT theirs FROM jsonb_to_recordset(objects) AS o (kind text, theirs oid) WHERE kind = 'DOMAIN');
+        constraints := ARRAY(SELECT oid FROM pg_constraint WHERE contypid = ANY (domains) ORDER BY oid);
 
         -- Every object becomes ours before we look at any, so that no one can change or rename it in between.
         FOR item IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, target text, theirs oid) WHERE theirs IS NOT NULL LOOP
@@ -172,6 +165,17 @@ $script$;
         EXECUTE (SELECT string_agg(concat('ALTER ', o ->> 'target', ' SET SCHEMA ', aside), ';') FROM jsonb_array_elements(objects) o);
         EXECUTE concat('DROP SCHEMA ', model, ' CASCADE; DROP EXTENSION IF EXISTS bet_uid; CREATE EXTENSION bet_uid SCHEMA ', home);
 
+        -- A constraint that the former owner has added to a domain locks no object. Until it is committed,
+        -- only the library can see it. The next attempt refuses it if it stays.
+        EXECUTE (SELECT concat('CREATE FUNCTION ', aside, '._bet_uid_has_pending_constraint(oid) RETURNS boolean STRICT LANGUAGE c AS ',
+                               quote_literal(probin))
+                 FROM pg_proc WHERE (pronamespace, proname) = (home, 'adopt_generator') AND probin IS NOT NULL);
+        EXECUTE concat('SELECT bool_or(', aside, '._bet_uid_has_pending_constraint(id)) FROM unnest($1) id')
+        INTO is_pending USING domains;
+        IF is_pending OR constraints <> ARRAY(SELECT oid FROM pg_constraint WHERE contypid = ANY (domains) ORDER BY oid) THEN
+            RAISE lock_not_available USING MESSAGE = 'another session is changing a domain';
+        END IF;
+
         replacements := '';
         FOR item IN SELECT * FROM jsonb_to_recordset(objects) AS o (kind text, name text, target text, theirs oid) LOOP
             IF item.kind = 'FUNCTION' THEN
@@ -207,7 +211,7 @@ $script$;
                 HINT = 'Nothing has changed. Retry when fewer or shorter transactions are under way.';
         END IF;
         -- The writers that we held up go first.
-        PERFORM pg_sleep(0.05 + random() / 5);
+        PERFORM pg_sleep(0.05 + random() / 10);
     END; END LOOP;
     PERFORM set_config(key, value, true) FROM jsonb_each_text(callers);
     PERFORM set_config('search_path', path, true);

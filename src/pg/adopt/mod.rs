@@ -34,4 +34,9 @@ use super::call::export;
 use gen_ulid::adopt_gen_ulid;
 use generator::adopt_generator;
 
-export!(adopt_generator, adopt_gen_ulid);
+export!(adopt_generator, adopt_gen_ulid, _bet_uid_has_pending_constraint);
+
+/// Only `to_native.sql` declares this, in a schema of its own.
+fn _bet_uid_has_pending_constraint(domain: pgrx::pg_sys::Oid) -> bool {
+    sys::catalog::has_pending_constraint(domain.to_u32())
+}

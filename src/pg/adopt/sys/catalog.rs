@@ -1,4 +1,4 @@
-//! A function's row in `pg_proc`, and the two changes to the catalog that no statement can make.
+//! A function's row in `pg_proc`, and what no statement can read or change in the catalog.
 
 use std::ffi::c_char;
 
@@ -81,5 +81,38 @@ pub fn add_to_extension(function: u32, extension: u32) {
             &address(pg_sys::ExtensionRelationId, extension),
             pg_sys::DependencyType::DEPENDENCY_EXTENSION,
         );
+    }
+}
+
+/// Whether another transaction has added or dropped a constraint of the domain, and has yet to end.
+pub fn has_pending_constraint(domain: u32) -> bool {
+    const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as _;
+    // This is `InitDirtySnapshot`. For each row, the scan notes here who is still writing it.
+    let mut snapshot = pg_sys::SnapshotData {
+        snapshot_type: pg_sys::SnapshotType::SNAPSHOT_DIRTY,
+        ..Default::default()
+    };
+    let snapshot = &raw mut snapshot;
+    // SAFETY: the snapshot outlives the scan, and the rows are those of `pg_constraint`.
+    unsafe {
+        let catalog = pg_sys::table_open(pg_sys::ConstraintRelationId, LOCK);
+        let scan = pg_sys::systable_beginscan(
+            catalog,
+            pg_sys::Oid::INVALID,
+            false,
+            snapshot,
+            0,
+            std::ptr::null_mut(),
+        );
+        let mut is_pending = false;
+        while let Some(row) = pg_sys::systable_getnext(scan).as_mut() {
+            let constraint = pg_sys::GETSTRUCT(row).cast::<pg_sys::FormData_pg_constraint>();
+            let writers = [(*snapshot).xmin, (*snapshot).xmax];
+            is_pending |= (*constraint).contypid.to_u32() == domain
+                && writers != [pg_sys::InvalidTransactionId; 2];
+        }
+        pg_sys::systable_endscan(scan);
+        pg_sys::table_close(catalog, LOCK);
+        is_pending
     }
 }
