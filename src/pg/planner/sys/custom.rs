@@ -3,10 +3,12 @@
 use std::sync::OnceLock;
 
 use pgrx::PgBox;
-use pgrx::pg_sys::{self, CustomPath, List, NodeTag, PlannerInfo, RelOptInfo};
+use pgrx::pg_sys::{self, CustomPath, List, NodeTag, Oid, PlannerInfo, RelOptInfo};
 
 use super::path::Partial;
-use super::{Expr, Index, IndexClause, IndexColumn, Outer, Path, Query, Restriction, Table};
+use super::{
+    Expr, Index, IndexClause, IndexColumn, Outer, Path, Query, Restriction, Table, btree_family,
+};
 use crate::pg::compat;
 use crate::pg::executor::{self, Equality, Plan, Target};
 use crate::pg::list::list;
@@ -49,8 +51,9 @@ pub struct Prices<'p> {
 
 impl<'p> Prices<'p> {
     pub fn new(index: Index<'p>, filters: &[Restriction<'p>]) -> Self {
-        let (mut random_page, mut next_page, mut filtering) =
-            (0.0, 0.0, pg_sys::QualCost::default());
+        let mut random_page = 0.0;
+        let mut next_page = 0.0;
+        let mut filtering = pg_sys::QualCost::default();
         // SAFETY: these only read settings and walk the filters.
         unsafe {
             pg_sys::get_tablespace_page_costs(
@@ -84,15 +87,18 @@ impl<'p> Prices<'p> {
 }
 
 impl<'p> Path<'p> {
-    /// Our scan of this column, which claims to give so many of the wanted sort keys.
+    /// Our scan of this column, which claims to give so many of the wanted sort keys. Panics unless the
+    /// column can hold IDs.
     pub fn custom(
         key: IndexColumn<'p>,
         outer: Outer<'p>,
         (demand, sort_keys): (Demand, usize),
         (startup, total): (f64, f64),
     ) -> Self {
-        let (table, rel) = (outer.table, outer.table.rel);
+        let table = outer.table;
+        let rel = table.rel;
         assert!(key.index.allows_our_scan() && key.index.table.rel == rel);
+        assert!(key_type(key).is_some());
         let target = Target { index: key.index.oid().to_u32(), position: key.position, demand };
         // SAFETY: the path is filled in as the planner fills in one for an index.
         unsafe {
@@ -100,7 +106,8 @@ impl<'p> Path<'p> {
             custom.flags = pg_sys::CUSTOMPATH_SUPPORT_BACKWARD_SCAN | compat::SUPPORTS_PROJECTION;
             custom.custom_private = executor::pack(&target);
             custom.methods = &raw const METHODS;
-            let (path, output) = (&mut custom.path, (*(*rel).reltarget).cost);
+            let path = &mut custom.path;
+            let output = (*(*rel).reltarget).cost;
             path.pathtype = NodeTag::T_CustomScan;
             path.parent = rel;
             path.pathtarget = (*rel).reltarget;
@@ -115,6 +122,13 @@ impl<'p> Path<'p> {
     }
 }
 
+/// The type that the executor reads the column as. It is `None` unless the index holds a table's column of IDs
+/// as it is, and sorts it by that type's own operators.
+fn key_type(key: IndexColumn) -> Option<Oid> {
+    let column = key.expr().column().filter(|column| column.expr == key.expr())?;
+    (key.sorting().family == btree_family(column.kind)).then_some(column.kind)
+}
+
 #[pgrx::pg_guard]
 unsafe extern "C-unwind" fn plan(
     root: *mut PlannerInfo,
@@ -125,50 +139,63 @@ unsafe extern "C-unwind" fn plan(
     _children: *mut List,
 ) -> *mut pg_sys::Plan {
     // SAFETY: PostgreSQL passes a path that `Path::custom` made, and the restrictions in the order in which
-    // they must run. The executor gets only fixed values, and operators of the index's own columns.
+    // they must run.
     unsafe {
         let query = Query::if_ours(root).expect("the query has a path of ours");
-        let (table, mut filters) = (Table::new(&query, rel), Restriction::all(restrictions));
+        let table = Table::new(&query, rel);
+        let mut filters = Restriction::all(restrictions);
         let target: Target = executor::unpack((*path).custom_private);
+        let is_target = |index: &Index| index.oid().to_u32() == target.index;
         let index =
-            Index::all(table).into_iter().find(|index| index.oid().to_u32() == target.index);
-        let steering =
-            index.and_then(|index| STEER.get()?(index.columns()[target.position], &filters));
-        let Steering { leading, spelling, search, used, answered } =
-            steering.expect("the path's search is there");
-
-        let all_of = |all: &[Restriction]| {
-            Expr::new(pg_sys::make_ands_explicit(list(
-                all.iter().map(|it| it.expr().raw::<pg_sys::Expr>()),
-            )))
-        };
-        let mut expressions = vec![all_of(&answered), all_of(&used)];
-        let mut place_of = |value| {
-            assert!(table.is_fixed(value));
-            expressions.push(value);
-            expressions.len() - 1
-        };
-        let fixing = |position: usize| {
-            let clause = &leading[position];
-            assert!(clause.fixes(position) && clause.column.index.oid().to_u32() == target.index);
-            let equality = clause.equality?;
-            Some(Equality {
-                operator: equality.operator().to_u32(),
-                value: place_of(equality.right()),
-            })
-        };
-        let leading = (0..target.position).filter_map(fixing).collect();
-        let plan = Plan { leading, spelling, search: search.map(&mut place_of), target };
-        filters.retain(|filter| !answered.contains(filter));
+            Index::all(table).into_iter().find(is_target).expect("the path's index is there");
+        let key = index.columns()[target.position];
+        let steer = STEER.get().expect("the rules are installed");
+        let steering = steer(key, &filters).expect("the path's search is there");
+        filters.retain(|filter| !steering.answered.contains(filter));
+        let (plan, expressions) = checked_plan(target, key, steering);
 
         let mut scan = PgBox::<pg_sys::CustomScan>::alloc_node(NodeTag::T_CustomScan);
         scan.scan.scanrelid = table.number();
         scan.scan.plan.targetlist = targets;
         scan.scan.plan.qual = pg_sys::extract_actual_clauses(Restriction::list(&filters), false);
         scan.flags = (*path).flags;
-        scan.custom_exprs = list(expressions.into_iter().map(|it| it.copy().raw::<pg_sys::Expr>()));
+        scan.custom_exprs = list(expressions.iter().map(|expr| expr.copy().raw::<pg_sys::Expr>()));
         scan.custom_private = executor::pack(&plan);
         scan.methods = executor::methods();
         scan.into_pg().cast()
     }
+}
+
+/// The executor's plan, and the expressions that it refers to by their places. Panics unless the spelling fits
+/// the column's type, each value is fixed, and each column before the key has an equality of its own.
+///
+/// The executor reads a search's value by that value's own type, and refuses a type that it does not know.
+fn checked_plan<'p>(
+    target: Target,
+    key: IndexColumn<'p>,
+    Steering { leading, spelling, search, used, answered }: Steering<'p>,
+) -> (Plan, Vec<Expr<'p>>) {
+    assert_eq!(spelling == Spelling::Uuid, key_type(key) == Some(pg_sys::UUIDOID));
+    assert_eq!(leading.len(), key.position);
+    let mut expressions = vec![all_of(&answered), all_of(&used)];
+    let mut place_of = |value| {
+        assert!(key.index.table.is_fixed(value));
+        expressions.push(value);
+        expressions.len() - 1
+    };
+    let mut equalities = Vec::new();
+    for (position, clause) in leading.iter().enumerate() {
+        assert!(clause.fixes(position) && std::ptr::eq(clause.column.index.info, key.index.info));
+        let equality = clause.equality.expect("it fixes its column");
+        let operator = equality.operator().to_u32();
+        equalities.push(Equality { operator, value: place_of(equality.right()) });
+    }
+    let search = search.map(&mut place_of);
+    (Plan { target, leading: equalities, spelling, search }, expressions)
+}
+
+fn all_of<'p>(restrictions: &[Restriction<'p>]) -> Expr<'p> {
+    let clauses = restrictions.iter().map(|restriction| restriction.expr().raw::<pg_sys::Expr>());
+    // SAFETY: all are conditions, and the result is in the planner's memory as they are.
+    unsafe { Expr::new(pg_sys::make_ands_explicit(list(clauses))) }
 }
