@@ -13,13 +13,16 @@
 mod cost;
 mod estimate;
 mod histogram;
+mod index;
 mod merge;
 mod order;
 mod ramps;
 mod ranges;
 mod rival;
+mod row;
 mod scan;
 mod set;
+mod share;
 pub mod spans;
 mod spelling;
 mod statistics;
@@ -32,13 +35,15 @@ use serde::{Deserialize, Serialize};
 pub use cost::{Cost, Prices, Sizes, Work};
 pub use estimate::Estimate;
 pub use histogram::Age;
+pub use index::Index;
 pub use order::{Order, Sequence, SortKey};
 pub use rival::{HashJoin, Reads, Rival};
-pub use scan::{Demand, Scan};
+pub use row::Row;
+pub use scan::{Demand, Found, Scan};
 pub use set::Set;
+pub use share::{Share, Span};
 pub use spelling::Spelling;
 pub use statistics::{Frequencies, Sample, Statistics, checked_count, checked_share};
-pub use walk::{Index, Row};
 
 /// Tests that must all hold. `V` stands for a value: an expression while planning, and a [`Value`]
 /// once it is computed.

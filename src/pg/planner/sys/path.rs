@@ -21,6 +21,7 @@ pub(super) enum Partial {
     None,
     Index(*mut IndexPath),
     Bitmap(*mut pg_sys::Path),
+    Custom(*mut pg_sys::Path),
 }
 
 /// A scan of an index that a bitmap could be made from.
@@ -151,6 +152,7 @@ impl<'p> Path<'p> {
                     pg_sys::add_partial_path(rel, path.cast())
                 }
                 Partial::Bitmap(bitmap) => pg_sys::create_partial_bitmap_paths(root, rel, bitmap),
+                Partial::Custom(path) => pg_sys::add_partial_path(rel, path),
                 _ => {}
             }
         }
