@@ -1,5 +1,7 @@
 //! The bet UID: strict to store, forgiving to read.
 
+use std::cmp::Ordering;
+
 use super::text::Ends;
 use super::{Format, Malformed, Millis, Problem, ServiceUid, Text, Ulid, base32};
 
@@ -32,6 +34,17 @@ impl BetUid {
             & (bytes[SEPARATOR] == b'-')
             & Ulid::is_lowercase(bytes.last_chunk()?);
         valid.then_some(Self(*bytes))
+    }
+
+    /// As [`Self::exact`], for an ID of the same service as `known`, which is exact. It also compares the two.
+    #[inline(always)]
+    pub fn exact_beside(text: Text, known: &[u8; 43]) -> Option<(Self, Ordering)> {
+        let bytes: &[u8; 43] = text.bytes().try_into().ok()?;
+        let valid = (bytes[..ULID] == known[..ULID]) & Ulid::is_lowercase(bytes.last_chunk()?);
+        // The first digits mostly decide, and they fit in a number.
+        let start = |id: &[u8; 43]| u64::from_be_bytes(std::array::from_fn(|at| id[ULID + at]));
+        let order = || start(bytes).cmp(&start(known)).then_with(|| bytes.cmp(known));
+        valid.then(|| (Self(*bytes), order()))
     }
 
     /// Takes the exact format only, and says what is wrong with anything else.

@@ -186,3 +186,41 @@ pub unsafe fn index_beginscan(
         }
     }
 }
+
+/// This is `pgstat_count_heap_fetch`, for an index that has counted one already.
+///
+/// # Safety
+///
+/// The index is open.
+pub unsafe fn count_heap_fetches(index: pg_sys::Relation, count: i64) {
+    // SAFETY: the pointer is null if nothing is counted.
+    let Some(status) = (unsafe { (*index).pgstat_info.as_mut() }) else { return };
+    let fetched = cfg_select! {
+        any(feature = "pg14", feature = "pg15") => &mut status.t_counts.t_tuples_fetched,
+        _ => &mut status.counts.tuples_fetched,
+    };
+    *fetched += count;
+}
+
+/// Runs `read` while no other process can change the page. After an error, PostgreSQL unlocks it.
+///
+/// # Safety
+///
+/// The buffer is pinned, and this process has no lock on it.
+pub unsafe fn with_share_lock(buffer: pg_sys::Buffer, read: impl FnOnce()) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        cfg_select! {
+            any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17", feature = "pg18") => {
+                pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_SHARE as i32);
+                read();
+                pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_UNLOCK as i32);
+            }
+            _ => {
+                pg_sys::LockBufferInternal(buffer, pg_sys::BufferLockMode::BUFFER_LOCK_SHARE);
+                read();
+                pg_sys::UnlockBuffer(buffer);
+            }
+        }
+    }
+}

@@ -8,10 +8,10 @@ use std::cmp::Reverse;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, VecDeque};
 
-use bet_uid_id::Ulid;
-
+use super::index::Index;
 use super::ranges::Position;
-use super::walk::{Batch, Entry, Index, Row, Walk};
+use super::row::Row;
+use super::walk::{Batch, Walk};
 
 /// A few more entries cost little beside the descent that found the first.
 const SHORTEST_QUEUE: usize = 4;
@@ -41,11 +41,14 @@ impl Merge {
     /// The queues stop growing when together they would take more than `memory` bytes.
     pub fn new(walk: &mut Walk, index: &mut impl Index, memory: usize) -> Self {
         let mut queues = Vec::new();
-        while let Some(service) = walk.next_service(index) {
+        while let Some(Position { service, .. }) = walk.peek(index) {
             let batch = Batch { size: SHORTEST_QUEUE, last_service: service, checks_rows: false };
             let mut queue = Queue { entries: VecDeque::new(), batch, rest: None };
             queue.fill(walk, index);
-            walk.leave(service);
+            match queue.rest {
+                Some(_) => walk.leave_for_now(service),
+                None => walk.leave(service),
+            }
             queues.push(queue);
         }
         index.release();
@@ -66,7 +69,7 @@ impl Merge {
             && let Some(rest) = queue.rest
         {
             queue.batch.size = self.longest.min(2 * queue.batch.size);
-            walk.resume(rest);
+            walk.return_to(rest);
             queue.fill(walk, index);
             index.release();
         }
@@ -84,9 +87,8 @@ impl Merge {
 
 impl Queue {
     fn fill(&mut self, walk: &mut Walk, index: &mut impl Index) {
-        self.rest = walk.read(index, self.batch, |Entry { position, row }| {
-            self.entries.push_back((Ulid(position.ulid).time().unix_ms(), row))
-        });
+        let rest = walk.read(index, self.batch, |time, row| self.entries.push_back((time, row)));
+        self.rest = rest.filter(|rest| rest.service == self.batch.last_service);
         self.batch.checks_rows = false;
     }
 }

@@ -1,7 +1,10 @@
 //! The keys that a search wants, once its values are known.
 
+use std::cmp::Ordering;
+
 use bet_uid_id::{ServiceUid, Ulid};
 
+use super::index::Index;
 use super::{Part, Search, Set, Spelling, Value};
 
 /// A key's place in a scan. A key that has no service counts as one of service 0. A descending scan
@@ -12,6 +15,14 @@ pub struct Position {
     pub ulid: u128,
 }
 
+impl Position {
+    /// In milliseconds, and turned around as the ULID is.
+    #[inline(always)]
+    pub fn time(self) -> i64 {
+        Ulid(self.ulid).time().unix_ms()
+    }
+}
+
 /// One period in one service, with both its ends.
 #[derive(Clone, Copy)]
 pub struct Range {
@@ -20,6 +31,7 @@ pub struct Range {
 }
 
 /// The same periods in each wanted service, as positions.
+#[derive(Clone)]
 pub struct Ranges {
     spelling: Spelling,
     services: Set,
@@ -44,6 +56,12 @@ impl Ranges {
         }
     }
 
+    /// Wants only these of its ULIDs. The ranges must be ascending.
+    pub fn within(&self, ulids: &Set) -> Self {
+        assert!(!self.descending);
+        Self { periods: self.periods.intersection(ulids), ..self.clone() }
+    }
+
     #[inline(always)]
     fn turned(&self, Position { service, ulid }: Position) -> Position {
         if self.descending {
@@ -60,6 +78,46 @@ impl Ranges {
             self.latest = (service, service.map_or(0, ServiceUid::number));
         }
         Some(self.turned(Position { service: self.latest.1, ulid }))
+    }
+
+    /// The ULID at this place in a service.
+    pub fn ulid(&self, place: u128) -> Ulid {
+        Ulid(self.turned(Position { service: 0, ulid: place }).ulid)
+    }
+
+    /// The time of a key's position, if the key is wanted, given that it is not before the range that ends
+    /// with `last_key`. A caller that wants no time decodes nothing.
+    #[inline(always)]
+    pub fn time_up_to(&self, key: &[u8], last_key: &[u8]) -> Option<i64> {
+        let (Ulid(ulid), order) = self.spelling.read_beside(key, last_key)?;
+        let is_inside = if self.descending { order.is_ge() } else { order.is_le() };
+        let has_right_version = !self.wants_version_7 || self.is_version_7(key);
+        (is_inside && has_right_version).then(|| self.turned(Position { service: 0, ulid }).time())
+    }
+
+    #[inline(never)]
+    fn is_version_7(&self, key: &[u8]) -> bool {
+        self.spelling.read(key).is_some_and(|(_, ulid)| ulid.is_version_7())
+    }
+
+    pub fn seek(&self, index: &mut impl Index, position: Position) {
+        index.seek(&self.key(position), self.descending);
+    }
+
+    /// Whether the index's last entry comes before this position or after it.
+    pub fn compare(&self, index: &mut impl Index, position: Position) -> Ordering {
+        let ascending = index.compare(&self.key(position));
+        if self.descending { ascending.reverse() } else { ascending }
+    }
+
+    /// Where the first period starts in each service.
+    pub fn earliest(&self) -> Option<u128> {
+        self.periods.least()
+    }
+
+    /// Nothing of this service is wanted after that position.
+    pub fn last_of(&self, service: u128) -> Position {
+        Position { service, ulid: self.periods.greatest().unwrap_or(0) }
     }
 
     pub fn key(&self, position: Position) -> Vec<u8> {

@@ -1,5 +1,7 @@
 //! How a column writes its ULIDs.
 
+use std::cmp::Ordering;
+
 use bet_uid_id::{BetUid, ServiceUid, Text, Ulid};
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +46,19 @@ impl Spelling {
             Self::Text { prefix, lowercase } => (None, Ulid::from_key(key, prefix, *lowercase)?),
             Self::Bet => BetUid::exact(Text::new(key)).map(|id| (Some(id.service()), id.ulid()))?,
         })
+    }
+
+    /// The ULID of a key in exactly this spelling, if it has the service of the `known` one, and how it compares with
+    /// that. Such keys sort as their bytes do, so the comparison decodes nothing.
+    #[inline(always)]
+    pub(crate) fn read_beside(&self, key: &[u8], known: &[u8]) -> Option<(Ulid, Ordering)> {
+        match self {
+            Self::Bet => {
+                let (id, order) = BetUid::exact_beside(Text::new(key), known.try_into().ok()?)?;
+                Some((id.ulid(), order))
+            }
+            _ => Some((self.read(key)?.1, key.cmp(known))),
+        }
     }
 
     /// A spelling that has no service ignores that number.

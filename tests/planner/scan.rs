@@ -1,5 +1,8 @@
 //! The scan across services behaves like one of PostgreSQL's own.
 
+mod index_only;
+mod parallel;
+
 use super::fixture::{HOUR_AGO, fill};
 use crate::support::*;
 
@@ -155,6 +158,55 @@ fn vacuum_and_page_splits_during_a_scan_change_no_row() {
         rows.sort();
         right.sort();
         assert!(rows == right, "{query}");
+    }
+}
+
+#[test]
+fn each_row_of_a_page_comes_in_the_version_that_the_query_sees() {
+    let (cluster, mut db) = bets("");
+    fill(&mut db, "bet_uid PRIMARY KEY", "WITH (fillfactor = 50)");
+    let writer = &mut cluster.connect();
+    let sum = format!("SELECT count(*), sum(n) FROM t WHERE {RECENT}");
+    db.run("BEGIN ISOLATION LEVEL REPEATABLE READ");
+    assert_eq!(scanned(&mut db, &sum), "60 | 1770");
+    writer.run("UPDATE t SET n = n + 100 WHERE n < 10; DELETE FROM t WHERE n BETWEEN 58 AND 59");
+    writer.run("BEGIN; UPDATE t SET n = -1 WHERE n < 30; DELETE FROM t WHERE n = 40");
+    db.expect(&format!("{sum}; COMMIT"), "60 | 1770");
+    db.expect(&sum, &format!("58 | {}", 1770 + 10 * 100 - 58 - 59));
+    writer.expect(&sum, &format!("57 | {}", 1770 + 10 * 100 - 58 - 59 - 390 - 20 - 40));
+}
+
+/// The entries of deleted rows stay in the index, which is how a checked column gets other keys.
+#[test]
+fn keys_of_other_spellings_hide_no_row_in_any_collation() {
+    let (_cluster, mut db) = bets("enable_seqscan = off");
+    let mut columns = vec![("text COLLATE \"C\"", ""), ("char(43)", "DESC")];
+    columns.extend(has_icu(&mut db).then_some(("text COLLATE \"en-x-icu\"", "")));
+    for (column, direction) in columns {
+        db.run(&format!(
+            "DROP TABLE IF EXISTS u; CREATE TABLE u (id {column}, n int); CREATE INDEX ON u (id {direction});
+             INSERT INTO u SELECT id, n FROM t WHERE n < 2000;
+             INSERT INTO u SELECT other::{column}, -1 FROM t, LATERAL (VALUES
+                 (upper(left(id, 42)) || 'U'), (left(id, 42) || 'u'), (left(id, 17) || 'old' || n), ('dep-' || n), (''),
+                 (left(id, 30) || repeat('x', 3000))) v (other)
+             WHERE n < 2000;
+             DELETE FROM u WHERE n < 0"
+        ));
+        db.run("ALTER TABLE u ADD CHECK (is_bet_uid(id)); ANALYZE u");
+        let rows =
+            "FROM u WHERE bet_uid_time(id) > (SELECT since - interval '12 hours -1 s' FROM w)";
+        for order in ["bet_uid_time(id)", "bet_uid_time(id) DESC"] {
+            let found = scanned(&mut db, &format!("SELECT n {rows} ORDER BY {order} LIMIT 900"));
+            let mut right: Vec<_> = (0..780).map(|n| n.to_string()).collect();
+            if !order.ends_with("DESC") {
+                right.reverse();
+            }
+            assert_eq!(found, right.join("\n"), "{column}");
+        }
+        assert_eq!(
+            scanned(&mut db, &format!("SELECT count(*), sum(n) FROM u WHERE {RECENT}")),
+            "60 | 1770"
+        );
     }
 }
 

@@ -9,10 +9,20 @@
 //!
 //! Like a bitmap scan, it fetches a row some time after it read the row's index entry. VACUUM may
 //! have given that place to another row meanwhile, but the query's snapshot cannot see such a row.
+//!
+//! A scan for all rows has three more means. It fetches the rows of one page together (`page`). It skips the
+//! table where the index holds all that it needs and the visibility map allows it (`index_only`). And
+//! parallel workers may share its period (`parallel`).
 
 mod btree;
+mod explain;
 mod history;
+mod index_only;
+mod keys;
 mod node;
+mod page;
+mod parallel;
+mod state;
 
 use std::ffi::{CStr, CString};
 
@@ -34,6 +44,8 @@ pub struct Target {
     pub index: u32,
     pub position: usize,
     pub demand: Demand,
+    /// Whether it may give a row from the index alone, if that holds all the columns that it needs.
+    pub may_skip_table: bool,
 }
 
 /// Fixes a column before the key.
@@ -74,7 +86,8 @@ pub fn pack(value: &impl Serialize) -> *mut List {
 pub unsafe fn unpack<T: DeserializeOwned>(packed: *mut List) -> T {
     // SAFETY: the caller's promise.
     let json = unsafe {
-        numbered(packed, 1).map(|it: &pg_sys::Const| CStr::from_ptr(it.constvalue.cast_mut_ptr()))
+        let constant: Option<&pg_sys::Const> = numbered(packed, 1);
+        constant.map(|constant| CStr::from_ptr(constant.constvalue.cast_mut_ptr()))
     };
     // A parallel worker loads the library that is on disk, which may be newer than its leader's.
     serde_json::from_slice(json.unwrap_or_default().to_bytes()).unwrap_or_else(|_| {

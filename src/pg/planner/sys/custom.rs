@@ -99,7 +99,13 @@ impl<'p> Path<'p> {
         let rel = table.rel;
         assert!(key.index.allows_our_scan() && key.index.table.rel == rel);
         assert!(key_type(key).is_some());
-        let target = Target { index: key.index.oid().to_u32(), position: key.position, demand };
+        let reads_all = demand == Demand::AllRows;
+        let target = Target {
+            index: key.index.oid().to_u32(),
+            position: key.position,
+            demand,
+            may_skip_table: reads_all && may_skip_table(key.index),
+        };
         // SAFETY: the path is filled in as the planner fills in one for an index.
         unsafe {
             let mut custom = PgBox::<CustomPath>::alloc_node(NodeTag::T_CustomPath);
@@ -117,7 +123,10 @@ impl<'p> Path<'p> {
             path.startup_cost = startup + output.startup;
             path.total_cost = total + output.startup + output.per_tuple * path.rows;
             path.pathkeys = list(table.pathkeys().take(sort_keys));
-            Self { table, whole: custom.into_pg().cast(), partial: Partial::None }
+
+            let may_share = reads_all && sort_keys == 0 && path.parallel_safe && outer.is_empty();
+            let partial = if may_share { partial(&custom, key.index) } else { Partial::None };
+            Self { table, whole: custom.into_pg().cast(), partial }
         }
     }
 }
@@ -127,6 +136,57 @@ impl<'p> Path<'p> {
 fn key_type(key: IndexColumn) -> Option<Oid> {
     let column = key.expr().column().filter(|column| column.expr == key.expr())?;
     (key.sorting().family == btree_family(column.kind)).then_some(column.kind)
+}
+
+/// Whether a scan for all rows may give them from the index alone.
+///
+/// `WHERE CURRENT OF` looks for a row's place in the scan of any open query on one table, and an entry has only
+/// the place of the row's first version. It refuses a query that groups or joins.
+fn may_skip_table(index: Index) -> bool {
+    let groups_or_joins = index.table.query.get(|root, query| {
+        // SAFETY: it is a set.
+        let tables = unsafe { pg_sys::bms_num_members(root.all_baserels) };
+        query.hasAggs || !query.groupClause.is_null() || tables > 1
+    });
+    groups_or_joins && index.covers_query()
+}
+
+/// The same scan in parallel workers, if it is large enough for any. As in `cost_index`, they share only
+/// the work on each row.
+fn partial(whole: &CustomPath, index: Index) -> Partial {
+    let table = index.table;
+    let fraction = (whole.path.rows / table.tuples().max(1.0)).min(1.0);
+    // SAFETY: these compute from settings, and the copy shares only what no one changes.
+    unsafe {
+        let workers = pg_sys::compute_parallel_worker(
+            table.rel,
+            whole.path.rows.min(table.pages()),
+            fraction * index.pages(),
+            pg_sys::max_parallel_workers_per_gather,
+        );
+        if workers <= 0 {
+            return Partial::None;
+        }
+        let mut custom = PgBox::<CustomPath>::alloc_node(NodeTag::T_CustomPath);
+        *custom = *whole;
+        let path = &mut custom.path;
+        path.parallel_aware = true;
+        path.parallel_workers = workers;
+        path.rows = pg_sys::clamp_row_est(whole.path.rows / parallel_divisor(workers));
+        let per_row = pg_sys::cpu_tuple_cost + (*path.pathtarget).cost.per_tuple;
+        let saving = per_row * (whole.path.rows - path.rows);
+        path.total_cost = (path.total_cost - saving).max(path.startup_cost);
+        Partial::Custom(custom.into_pg().cast())
+    }
+}
+
+/// How many processes' work a parallel scan gets. This is `get_parallel_divisor`.
+fn parallel_divisor(workers: i32) -> f64 {
+    let workers = f64::from(workers);
+    // SAFETY: it is a setting.
+    let leader =
+        if unsafe { pg_sys::parallel_leader_participation } { 1.0 - 0.3 * workers } else { 0.0 };
+    workers + leader.max(0.0)
 }
 
 #[pgrx::pg_guard]
