@@ -7,6 +7,7 @@ use crate::twin::{Bench, Goal};
 
 const HOUR: &str = "@ BETWEEN '2026-01-15 12:00' AND '2026-01-15 12:59:59.999'";
 const DAY: &str = "@ BETWEEN '2026-01-15' AND '2026-01-16'";
+const WEEK: &str = "@ >= '2026-01-10' AND @ < '2026-01-17'";
 const FIFTH: &str = "@ BETWEEN '2026-01-10' AND '2026-01-16'";
 const NEWEST: &str = "ORDER BY @ DESC LIMIT";
 /// A period with 100 rows, in days.
@@ -52,6 +53,49 @@ pub fn few_services(cluster: &Cluster, results: &mut Results) {
     bench.on_both("DELETE FROM t WHERE n < 200000");
     let next = "SELECT n FROM t WHERE @ < '2026-01-02' ORDER BY id LIMIT 10 FOR UPDATE SKIP LOCKED";
     bench.compare("a queue behind 200,000 dead rows", next, &[]);
+}
+
+/// What a back office asks of bets of 20 services, with parallel query at its default.
+pub fn near_twin(cluster: &Cluster, results: &mut Results) {
+    let bench = &mut bets(cluster, results, "n % 20");
+    bench.allow_parallel_query();
+    bench.sum("the sum of an hour", HOUR, NEAR_TWIN);
+    bench.sum("the sum of a week", WEEK, NEAR_TWIN);
+    let count = format!("SELECT count(*) FROM t WHERE {WEEK}");
+    bench.compare("the count of a week", &count, NEAR_TWIN);
+    let by_hour = "SELECT date_trunc('hour', @), count(*) FROM t
+        WHERE @ >= '2026-01-10' AND @ < '2026-01-12' GROUP BY 1 ORDER BY 1";
+    bench.compare("counts by the hour, over two days", by_hour, NEAR_TWIN);
+    bench.compare("the newest 20", &format!("SELECT n FROM t {NEWEST} 20"), &[Goal("twin", 2.0)]);
+}
+
+/// One day of the 30, as reports write it. The twin's index serves none of these.
+pub fn report_days(cluster: &Cluster, results: &mut Results) {
+    const UTC_DAY: &str = "@ >= '2026-01-15 00:00Z' AND @ < '2026-01-16 00:00Z'";
+    const NEW_YORK_DAY: &str = "@ >= '2026-01-15 05:00Z' AND @ < '2026-01-16 05:00Z'";
+    let bench = &mut bets(cluster, results, "n % 20");
+    bench.allow_parallel_query();
+    for (name, filter, with_two_ends) in [
+        (
+            "a day in a named zone",
+            "(@ AT TIME ZONE 'America/New_York')::date = '2026-01-15'",
+            NEW_YORK_DAY,
+        ),
+        (
+            "a day of UTC timestamps",
+            "@ AT TIME ZONE 'UTC' >= '2026-01-15' AND @ AT TIME ZONE 'UTC' < '2026-01-16'",
+            UTC_DAY,
+        ),
+        ("a day by `date_trunc`", "date_trunc('day', @) = '2026-01-15'", UTC_DAY),
+        (
+            "a day by `date_bin`",
+            "date_bin('1 day', @, '2026-01-01 00:00Z') = '2026-01-15'",
+            UTC_DAY,
+        ),
+    ] {
+        bench.sum(name, filter, &[Goal("twin", 0.1)]);
+        bench.compare_pages(name, &sum_of(filter), &sum_of(with_two_ends), 2.0);
+    }
 }
 
 pub fn many_services(cluster: &Cluster, results: &mut Results) {
@@ -101,9 +145,13 @@ pub fn text_keys(cluster: &Cluster, results: &mut Results) {
     }
 }
 
+fn sum_of(filter: &str) -> String {
+    format!("SELECT sum(n) FROM t WHERE {filter}")
+}
+
 impl Bench<'_> {
     fn sum(&mut self, name: &str, filter: &str, goals: &[Goal]) {
-        self.compare(name, &format!("SELECT sum(n) FROM t WHERE {filter}"), goals);
+        self.compare(name, &sum_of(filter), goals);
     }
 
     /// What a back office asks first.

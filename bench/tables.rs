@@ -60,6 +60,27 @@ pub fn inserts(cluster: &Cluster, results: &mut Results) {
     }
 }
 
+/// What the key saves, since the twin also fills and indexes a `created_at`.
+pub fn loading_bets(cluster: &Cluster, results: &mut Results) {
+    const ROWS: u32 = 500_000;
+    let db = &mut cluster.connect();
+    let twin = "ALTER TABLE t ADD created_at timestamptz NOT NULL DEFAULT clock_timestamp();
+        CREATE INDEX ON t (created_at)";
+    let contenders = [("loading bets", ""), ("loading bets, twin", twin)];
+    let title = ("INSERT of 500,000 bets of 20 services", "ns a row");
+    results.measure(title, 9, &contenders, |change| {
+        db.run(&format!(
+            "DROP TABLE IF EXISTS t; CREATE TABLE t (id bet_uid COLLATE \"C\" PRIMARY KEY, stake numeric);
+             {change}; CHECKPOINT"
+        ));
+        let insert = format!(
+            "INSERT INTO t (id, stake) SELECT gen_bet_uid(services[1 + n % 20]), n
+             FROM (SELECT array_agg(service(n)) AS services FROM generate_series(1, 20) n) s, generate_series(1, {ROWS}) n"
+        );
+        time(db, &insert) / f64::from(ROWS)
+    });
+}
+
 pub fn single_rows(cluster: &Cluster, results: &mut Results) {
     let db = &mut cluster.connect();
     std::fs::write(cluster.dir().join("insert.sql"), "INSERT INTO t (n) VALUES (1)").unwrap();

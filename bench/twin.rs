@@ -55,6 +55,13 @@ impl<'a> Bench<'a> {
         self.db().run(&format!("BEGIN; SET LOCAL search_path = twin, public; {statement}; COMMIT"));
     }
 
+    /// Gives the setting PostgreSQL's default.
+    pub fn allow_parallel_query(&mut self) {
+        for (_, db) in &mut self.forms {
+            db.run("SET max_parallel_workers_per_gather = 2");
+        }
+    }
+
     fn spelt(&self, form: &str, sql: &str) -> String {
         sql.replace('@', if form == "twin" { "created_at" } else { self.time })
     }
@@ -93,6 +100,25 @@ impl<'a> Bench<'a> {
             let names = (format!("{name}, on"), format!("{name}, {form}"));
             self.results.targets.push((names.0, names.1, AtMost(times)));
         }
+    }
+
+    /// A query should read at most so many times the pages of a plainer one with the same rows.
+    pub fn compare_pages(&mut self, name: &str, query: &str, plainer: &str, times: f64) {
+        let [query, plainer] = [query, plainer].map(|sql| self.spelt("on", sql));
+        assert_eq!(self.db().run(&query), self.db().run(&plainer), "{query}");
+        let [pages, plainer_pages] = [query, plainer].map(|sql| {
+            let plan = &explain(self.db(), "ANALYZE, BUFFERS, TIMING off", &sql)["Plan"];
+            let blocks = ["Shared Hit Blocks", "Shared Read Blocks"];
+            blocks.iter().map(|kind| plan[kind].as_f64().unwrap()).sum()
+        });
+        println!(
+            "The query for {name} reads {pages} pages, and {plainer_pages} if written plainly."
+        );
+        let above = format!("pages of {name}");
+        let below = format!("pages of {name}, written plainly");
+        self.results.record(&above, pages);
+        self.results.record(&below, plainer_pages);
+        self.results.targets.push((above, below, AtMost(times)));
     }
 
     pub fn generic(&mut self, name: &str, query: &str, arguments: &str) {
@@ -149,6 +175,11 @@ impl<'a> Bench<'a> {
         );
         self.results.targets.push((on.into(), off.into(), AtMost(1.5)));
     }
+}
+
+fn explain(db: &mut Db, options: &str, query: &str) -> serde_json::Value {
+    let json = db.run(&format!("EXPLAIN ({options}, FORMAT json) {query}"));
+    serde_json::from_str::<serde_json::Value>(&json).unwrap()[0].take()
 }
 
 impl Drop for Bench<'_> {
