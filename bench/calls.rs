@@ -108,7 +108,8 @@ pub fn contention(cluster: &Cluster, results: &mut Results) {
     let contenders = [("1 connection", 1), ("2 connections", 2), ("16 connections", 16)];
     let title = ("`gen_ulid()` in total", "million a second");
     results.measure(title, 9, &contenders, |&count| {
-        let (sql, gate) = (calls("gen_ulid()", IDS / count as u32), Barrier::new(count));
+        let sql = calls("gen_ulid()", IDS / count as u32);
+        let gate = Barrier::new(count);
         let start = Instant::now();
         std::thread::scope(|scope| {
             for db in &mut connections[..count] {

@@ -4,7 +4,7 @@ use crate::measure::round;
 
 /// Bars on one linear scale from zero; `ours` are coloured.
 pub fn svg(title: &str, bars: &[(&str, f64)], ours: &[&str]) -> String {
-    let longest = bars.iter().map(|bar| bar.1).fold(0.0, f64::max);
+    let longest = bars.iter().map(|&(_, value)| value).fold(0.0, f64::max);
     let height = 56 + 28 * bars.len();
     let mut svg = format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" font-family="sans-serif" font-size="14">
@@ -13,8 +13,11 @@ pub fn svg(title: &str, bars: &[(&str, f64)], ours: &[&str]) -> String {
 "##
     );
     for (row, (name, value)) in bars.iter().enumerate() {
-        let (top, width) = (44 + 28 * row, value / longest * 430.0);
-        let (baseline, end, value) = (top + 15, 266.0 + width, round(*value));
+        let top = 44 + 28 * row;
+        let width = value / longest * 430.0;
+        let baseline = top + 15;
+        let end = 266.0 + width;
+        let value = round(*value);
         let fill = if ours.contains(name) { "#0b7a53" } else { "#9aa3ad" };
         let label = name.replace('`', "");
         svg += &format!(

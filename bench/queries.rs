@@ -21,7 +21,8 @@ fn bets<'a>(cluster: &Cluster, results: &'a mut Results, service: &str) -> Bench
 }
 
 pub fn few_services(cluster: &Cluster, results: &mut Results) {
-    let (bench, of) = (&mut bets(cluster, results, "n % 20"), "20 services");
+    let bench = &mut bets(cluster, results, "n % 20");
+    let of = "20 services";
     bench.first_screen(of, "true", AS_BASELINE);
     bench.sum("a day of 20 services", DAY, AS_BASELINE);
     bench.sum("a fifth of 20 services", FIFTH, AS_BASELINE);
@@ -163,10 +164,12 @@ impl Bench<'_> {
         self.compare(&format!("newest 20 of {of}"), &format!("SELECT n {rows} {NEWEST} 20"), goals);
         self.compare(&format!("`max` of {of}"), &format!("SELECT max(@) {rows}"), goals);
 
-        let (at, id) = ("'2026-01-15'", self.db().run("SELECT quote_literal(id) FROM t LIMIT 1"));
+        let at = "'2026-01-15'";
+        let id = self.db().run("SELECT quote_literal(id) FROM t LIMIT 1");
         let page =
             |after| format!("SELECT n {rows} AND ({after}) ORDER BY @ DESC, id DESC LIMIT 50");
-        let (by_row, by_or) = (format!("a page of {of}"), format!("a page with OR of {of}"));
+        let by_row = format!("a page of {of}");
+        let by_or = format!("a page with OR of {of}");
         self.compare(&by_row, &page(format!("(@, id) < ({at}, {id})")), goals);
         self.compare(&by_or, &page(format!("@ < {at} OR (@ = {at} AND id < {id})")), &[]);
         self.results.targets.push((by_or + ", on", by_row + ", on", AtMost(2.0)));

@@ -84,7 +84,8 @@ pub fn loading_bets(cluster: &Cluster, results: &mut Results) {
 pub fn single_rows(cluster: &Cluster, results: &mut Results) {
     let db = &mut cluster.connect();
     std::fs::write(cluster.dir().join("insert.sql"), "INSERT INTO t (n) VALUES (1)").unwrap();
-    let (ours, theirs) = ("gen_ulid()", "plpgsql.gen_ulid()");
+    let ours = "gen_ulid()";
+    let theirs = "plpgsql.gen_ulid()";
     // The generator, the clients, `synchronous_commit`, and whether to load the baseline.
     let mut contenders = vec![
         ("durable commits", (ours, 1, "on", false)),
@@ -144,7 +145,7 @@ pub fn collations(cluster: &Cluster, results: &mut Results) {
         ("REINDEX", ROWS, "", "REINDEX TABLE @"),
     ] {
         let names: Vec<_> = collations.iter().map(|(name, _)| format!("{work}, {name}")).collect();
-        let contenders: Vec<_> = names.iter().map(|it| &it[..]).zip(&collations).collect();
+        let contenders: Vec<_> = names.iter().map(String::as_str).zip(&collations).collect();
         results.measure((work, "ns a row"), 9, &contenders, |(_, collation)| {
             let [before, statement] =
                 [before, statement].map(|sql| sql.replace('@', &format!("\"{collation}\"")));

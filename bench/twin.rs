@@ -1,5 +1,7 @@
 //! Times a query on ten million rows beside the twin, which is the same table with an indexed `created_at`.
 
+use std::time::Instant;
+
 use crate::baseline;
 use crate::measure::Target::AtMost;
 use crate::measure::{Results, round, time};
@@ -14,10 +16,28 @@ const SLOW: f64 = 300.0;
 #[derive(Clone, Copy)]
 pub struct Goal(pub &'static str, pub f64);
 
+/// One way to run a query: a connection with its own settings and library.
+struct Form {
+    name: &'static str,
+    db: Db,
+}
+
+/// Places among the forms. The baseline comes after them, if there is one.
+const ON: usize = 0;
+const TWIN: usize = 1;
+const OFF: usize = 2;
+
+/// A query in one form, and how long its first run took.
+struct Trial {
+    name: String,
+    form: usize,
+    sql: String,
+    first_ms: f64,
+}
+
 pub struct Bench<'a> {
     pub results: &'a mut Results,
-    /// A connection for each form of a query, with its own settings and library.
-    forms: Vec<(&'static str, Db)>,
+    forms: Vec<Form>,
     /// What `@` stands for, but in the twin.
     time: &'static str,
 }
@@ -25,12 +45,13 @@ pub struct Bench<'a> {
 impl<'a> Bench<'a> {
     /// Loads 30 days of rows into `t`. `status` is 1 for the oldest thousandth of them, and 5,000 players take turns.
     pub fn new(cluster: &Cluster, results: &'a mut Results, id: &str, time: &'static str) -> Self {
-        let mut forms = Vec::from(["on", "twin", "off"].map(|form| (form, cluster.connect())));
-        forms[1].1.run("SET search_path = twin, public; SET bet_uid.planner_support = off");
-        forms[2].1.run("SET bet_uid.planner_support = off");
-        forms.extend(baseline::connect(cluster).map(|db| ("baseline", db)));
+        let mut forms =
+            Vec::from(["on", "twin", "off"].map(|name| Form { name, db: cluster.connect() }));
+        forms[TWIN].db.run("SET search_path = twin, public; SET bet_uid.planner_support = off");
+        forms[OFF].db.run("SET bet_uid.planner_support = off");
+        forms.extend(baseline::connect(cluster).map(|db| Form { name: "baseline", db }));
         eprintln!("Loading 10M rows");
-        forms[0].1.run(&format!(
+        forms[ON].db.run(&format!(
             "DROP TABLE IF EXISTS t, u; CREATE SCHEMA twin; SET maintenance_work_mem = '1GB';
              CREATE UNLOGGED TABLE twin.t AS SELECT {id} AS id, n, (n <= 10000)::int AS status,
                  (n * 7919::bigint % 5000)::int AS player, date_trunc('milliseconds', at) AS created_at
@@ -47,7 +68,7 @@ impl<'a> Bench<'a> {
     }
 
     pub fn db(&mut self) -> &mut Db {
-        &mut self.forms[0].1
+        &mut self.forms[ON].db
     }
 
     pub fn on_both(&mut self, statement: &str) {
@@ -57,7 +78,7 @@ impl<'a> Bench<'a> {
 
     /// Gives the setting PostgreSQL's default.
     pub fn allow_parallel_query(&mut self) {
-        for (_, db) in &mut self.forms {
+        for Form { db, .. } in &mut self.forms {
             db.run("SET max_parallel_workers_per_gather = 2");
         }
     }
@@ -68,37 +89,37 @@ impl<'a> Bench<'a> {
 
     /// Times a query in each form. All must give the same rows.
     pub fn compare(&mut self, name: &str, query: &str, goals: &[Goal]) {
-        let (mut contenders, mut rows) = (Vec::new(), None);
+        let mut trials = Vec::new();
+        let mut right_rows = None;
         for at in 0..self.forms.len() {
-            let form = self.forms[at].0;
-            if form != "baseline" || goals.iter().any(|goal| goal.0 == form) {
-                let (sql, start) = (self.spelt(form, query), std::time::Instant::now());
-                let found = self.forms[at].1.run(&sql);
-                let first = start.elapsed().as_secs_f64() * 1e3;
-                assert_eq!(&found, rows.get_or_insert_with(|| found.clone()), "{sql}");
-                contenders.push((format!("{name}, {form}"), (at, sql, first)));
+            let form = self.forms[at].name;
+            if form == "baseline" && goals.iter().all(|&Goal(other, _)| other != form) {
+                continue;
             }
+            let sql = self.spelt(form, query);
+            let start = Instant::now();
+            let rows = self.forms[at].db.run(&sql);
+            let first_ms = start.elapsed().as_secs_f64() * 1e3;
+            assert_eq!(&rows, right_rows.get_or_insert_with(|| rows.clone()), "{sql}");
+            trials.push(Trial { name: format!("{name}, {form}"), form: at, sql, first_ms });
         }
-        let contenders: Vec<_> = contenders.iter().map(|(name, it)| (&name[..], it)).collect();
-        let ours = contenders[0].1.2;
-        self.results.measure((name, "ms"), ROUNDS, &contenders, |&(at, sql, first)| {
-            if *first > SLOW.max(5.0 * ours) {
-                return *first;
+        let slow_ms = SLOW.max(5.0 * trials[0].first_ms);
+        let contenders: Vec<_> = trials.iter().map(|trial| (&trial.name[..], trial)).collect();
+        self.results.measure((name, "ms"), ROUNDS, &contenders, |trial| {
+            if trial.first_ms > slow_ms {
+                return trial.first_ms;
             }
-            let db = &mut self.forms[*at].1;
-            let once = time(db, sql) / 1e6;
-            // A quick query is repeated for a twentieth of a second.
-            match (50.0 / once) as usize {
-                0 => once,
-                repeats => (0..repeats).map(|_| time(db, sql)).sum::<f64>() / repeats as f64 / 1e6,
-            }
+            milliseconds(&mut self.forms[trial.form].db, &trial.sql)
         });
 
         let median = |form| self.results.median(&format!("{name}, {form}"));
         let slower = if median("twin") > median("off") { "twin" } else { "off" };
         for &Goal(form, times) in goals.iter().chain([&Goal(slower, 2.0)]) {
-            let names = (format!("{name}, on"), format!("{name}, {form}"));
-            self.results.targets.push((names.0, names.1, AtMost(times)));
+            self.results.targets.push((
+                format!("{name}, on"),
+                format!("{name}, {form}"),
+                AtMost(times),
+            ));
         }
     }
 
@@ -123,8 +144,8 @@ impl<'a> Bench<'a> {
 
     pub fn generic(&mut self, name: &str, query: &str, arguments: &str) {
         for at in 0..self.forms.len() {
-            let sql = self.spelt(self.forms[at].0, query);
-            self.forms[at].1.run(&format!(
+            let sql = self.spelt(self.forms[at].name, query);
+            self.forms[at].db.run(&format!(
                 "DEALLOCATE ALL; SET plan_cache_mode = force_generic_plan; PREPARE q AS {sql}"
             ));
         }
@@ -137,15 +158,12 @@ impl<'a> Bench<'a> {
         for days in [shortest_days, 1.0 / 24.0, 3.0].map(|days: f64| days.max(shortest_days)) {
             for start in [0.0, 0.13, 0.5, 0.77, 1.0].map(|at| at * (30.0 - days)) {
                 let [from, to] = [start, start + days]
-                    .map(|it| format!("'2026-01-01'::timestamptz + '{it} days'"));
+                    .map(|day| format!("'2026-01-01'::timestamptz + '{day} days'"));
                 let rows = self
                     .spelt("on", &format!("FROM t WHERE {filter} AND @ BETWEEN {from} AND {to}"));
-                let plan = self.db().run(&format!("EXPLAIN (FORMAT json) SELECT {rows}"));
-                let estimate = serde_json::from_str::<serde_json::Value>(&plan).unwrap()[0]["Plan"]
-                    ["Plan Rows"]
-                    .as_f64();
-                let ratio =
-                    estimate.unwrap() / self.db().number(&format!("SELECT count(*) {rows}")) as f64;
+                let plan = explain(self.db(), "COSTS", &format!("SELECT {rows}"));
+                let estimate = plan["Plan"]["Plan Rows"].as_f64().unwrap();
+                let ratio = estimate / self.db().number(&format!("SELECT count(*) {rows}")) as f64;
                 worst = worst.max(ratio).max(ratio.recip());
             }
         }
@@ -161,19 +179,24 @@ impl<'a> Bench<'a> {
 
     pub fn planning_a_lookup(&mut self) {
         let id = self.db().run("SELECT quote_literal(id) FROM t LIMIT 1");
-        let explain = self.spelt("on", &format!("EXPLAIN (SUMMARY, FORMAT json) SELECT * FROM t WHERE id = {id} AND @ > '2026-01-20'"));
+        let lookup =
+            self.spelt("on", &format!("SELECT * FROM t WHERE id = {id} AND @ > '2026-01-20'"));
         let [on, off] = ["planning a lookup, on", "planning a lookup, off"];
-        self.results.measure(
-            ("Planning a lookup by key and time", "µs"),
-            501,
-            &[(on, 0), (off, 2)],
-            |&at| {
-                let plan: serde_json::Value =
-                    serde_json::from_str(&self.forms[at].1.run(&explain)).unwrap();
-                plan[0]["Planning Time"].as_f64().unwrap() * 1e3
-            },
-        );
+        let title = ("Planning a lookup by key and time", "µs");
+        self.results.measure(title, 501, &[(on, ON), (off, OFF)], |&form| {
+            explain(&mut self.forms[form].db, "SUMMARY", &lookup)["Planning Time"].as_f64().unwrap()
+                * 1e3
+        });
         self.results.targets.push((on.into(), off.into(), AtMost(1.5)));
+    }
+}
+
+/// A quick query is repeated for a twentieth of a second.
+fn milliseconds(db: &mut Db, sql: &str) -> f64 {
+    let once = time(db, sql) / 1e6;
+    match (50.0 / once) as usize {
+        0 => once,
+        repeats => (0..repeats).map(|_| time(db, sql)).sum::<f64>() / repeats as f64 / 1e6,
     }
 }
 

@@ -155,8 +155,10 @@ pub const SUPPORTS_PROJECTION: u32 = cfg_select! {
 pub unsafe fn init_scan_slot(scan: *mut pg_sys::ScanState) {
     // SAFETY: the caller's promise.
     unsafe {
-        let (estate, table) = ((*scan).ps.state, (*scan).ss_currentRelation);
-        let (columns, kind) = ((*table).rd_att, pg_sys::table_slot_callbacks(table));
+        let estate = (*scan).ps.state;
+        let table = (*scan).ss_currentRelation;
+        let columns = (*table).rd_att;
+        let kind = pg_sys::table_slot_callbacks(table);
         cfg_select! {
             any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17", feature = "pg18") => {
                 pg_sys::ExecInitScanTupleSlot(estate, scan, columns, kind)

@@ -18,9 +18,22 @@ const SHORTEST_QUEUE: usize = 4;
 /// Beyond this, a descent is a small part of filling a queue.
 const LONGEST_QUEUE: usize = 1024;
 
+#[derive(Clone, Copy)]
+struct Entry {
+    /// Turned as in a [`Position`].
+    time: i64,
+    row: Row,
+}
+
+/// A queue's number, after the time of its first entry.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Head {
+    time: i64,
+    queue: usize,
+}
+
 struct Queue {
-    /// Each entry's time, turned as in a [`Position`], and its row.
-    entries: VecDeque<(i64, Row)>,
+    entries: VecDeque<Entry>,
     /// What the next filling reads.
     batch: Batch,
     /// Where the next filling starts.
@@ -30,8 +43,8 @@ struct Queue {
 pub struct Merge {
     /// In the order of their services.
     queues: Vec<Queue>,
-    /// The time of each queue's first entry, and the queue's number.
-    heads: BinaryHeap<Reverse<(i64, usize)>>,
+    /// The earliest is on top.
+    heads: BinaryHeap<Reverse<Head>>,
     longest: usize,
     /// The queue of the row that was given last.
     latest: usize,
@@ -52,19 +65,20 @@ impl Merge {
             queues.push(queue);
         }
         index.release();
-        let head =
-            |(number, queue): (usize, &Queue)| Some(Reverse((queue.entries.front()?.0, number)));
+        let head = |(number, queue): (usize, &Queue)| {
+            Some(Reverse(Head { time: queue.entries.front()?.time, queue: number }))
+        };
         let heads = queues.iter().enumerate().filter_map(head).collect();
-        let share = memory / size_of::<(i64, Row)>() / queues.len().max(1);
+        let share = memory / size_of::<Entry>() / queues.len().max(1);
         Self { queues, heads, longest: share.clamp(2 * SHORTEST_QUEUE, LONGEST_QUEUE), latest: 0 }
     }
 
     #[inline]
     pub fn next(&mut self, walk: &mut Walk, index: &mut impl Index) -> Option<Row> {
         let mut head = self.heads.peek_mut()?;
-        self.latest = head.0.1;
+        self.latest = head.0.queue;
         let queue = &mut self.queues[self.latest];
-        let (_, row) = queue.entries.pop_front()?;
+        let Entry { row, .. } = queue.entries.pop_front()?;
         if queue.entries.is_empty()
             && let Some(rest) = queue.rest
         {
@@ -74,7 +88,7 @@ impl Merge {
             index.release();
         }
         match queue.entries.front() {
-            Some(&(time, _)) => head.0.0 = time,
+            Some(entry) => head.0.time = entry.time,
             None => drop(PeekMut::pop(head)),
         }
         Some(row)
@@ -87,7 +101,8 @@ impl Merge {
 
 impl Queue {
     fn fill(&mut self, walk: &mut Walk, index: &mut impl Index) {
-        let rest = walk.read(index, self.batch, |time, row| self.entries.push_back((time, row)));
+        let rest =
+            walk.read(index, self.batch, |time, row| self.entries.push_back(Entry { time, row }));
         self.rest = rest.filter(|rest| rest.service == self.batch.last_service);
         self.batch.checks_rows = false;
     }

@@ -38,8 +38,9 @@ pub struct Ranges {
     periods: Set,
     wants_version_7: bool,
     descending: bool,
-    /// The service of the last key and its number, which the next key mostly shares.
-    latest: (Option<ServiceUid>, u128),
+    /// The service of the last key, which the next key mostly shares, and its number.
+    latest_service: Option<ServiceUid>,
+    latest_number: u128,
 }
 
 impl Ranges {
@@ -52,7 +53,8 @@ impl Ranges {
             periods: turn(search.set(Part::Time), u128::MAX),
             wants_version_7: search.wants_version_7(),
             descending,
-            latest: (None, 0),
+            latest_service: None,
+            latest_number: 0,
         }
     }
 
@@ -74,10 +76,11 @@ impl Ranges {
     #[inline(always)]
     pub fn position(&mut self, key: &[u8]) -> Option<Position> {
         let (service, Ulid(ulid)) = self.spelling.read(key)?;
-        if self.latest.0 != service {
-            self.latest = (service, service.map_or(0, ServiceUid::number));
+        if self.latest_service != service {
+            self.latest_service = service;
+            self.latest_number = service.map_or(0, ServiceUid::number);
         }
-        Some(self.turned(Position { service: self.latest.1, ulid }))
+        Some(self.turned(Position { service: self.latest_number, ulid }))
     }
 
     /// The ULID at this place in a service.

@@ -31,8 +31,9 @@ fn period(first: Ulid, last: Ulid) -> Test<Value> {
 }
 
 fn milliseconds(first: i64, last: i64) -> Search<Value> {
-    let (first, last) = (Millis::clamped(first), Millis::clamped(last));
-    Search(vec![period(Ulid::first_of(first), Ulid::last_of(last))])
+    let first = Ulid::first_of(Millis::clamped(first));
+    let last = Ulid::last_of(Millis::clamped(last));
+    Search(vec![period(first, last)])
 }
 
 const NEWEST: Demand = sorted(Sequence::ByTime, true, false);

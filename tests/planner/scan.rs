@@ -301,7 +301,8 @@ fn memory_grows_with_the_services_and_not_with_the_rows_and_a_cancel_ends_it() {
         assert_eq!(scanned(db, &format!("SELECT count(*) FROM ({NEWEST}) s")), rows.to_string());
         peak_kilobytes(db) - before
     };
-    let (few, many) = (growth(20, 400_000), growth(100_000, 400_000));
+    let few = growth(20, 400_000);
+    let many = growth(100_000, 400_000);
     assert!(few < 3000 && many < 30_000, "{few} kB and {many} kB");
 
     // Each turn of the loop looks into every service, and finds no row.

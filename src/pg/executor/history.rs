@@ -52,7 +52,8 @@ impl History {
             let row = scan();
             match row {
                 Some(Row(place)) => {
-                    let (mut value, mut is_null) = (place.into(), false);
+                    let mut value = place.into();
+                    let mut is_null = false;
                     pg_sys::tuplestore_putvalues(
                         self.store,
                         (*self.slot).tts_tupleDescriptor,
