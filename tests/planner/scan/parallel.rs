@@ -48,6 +48,18 @@ fn a_rescan_is_shared_anew() {
 }
 
 #[test]
+fn a_small_partition_is_left_whole_to_one_worker() {
+    let (_cluster, mut db) = with_workers();
+    db.run(
+        "CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u SELECT * FROM t WHERE n % 40 = 0; ANALYZE u;
+         SET parallel_setup_cost = 20",
+    );
+    let query = "SELECT count(n) FROM (TABLE t UNION ALL TABLE u) s WHERE bet_uid_time(id) > now() - interval '10 days'";
+    let plan = db.expect_plan(query, "Parallel Custom Scan (BetUidScan) on t");
+    assert!(plan.contains("->  Custom Scan (BetUidScan) on u"), "{plan}");
+}
+
+#[test]
 fn each_partition_is_shared_and_an_empty_search_gives_nothing() {
     let (_cluster, mut db) = with_workers();
     db.run(

@@ -164,7 +164,10 @@ fn partial(whole: &CustomPath, index: Index) -> Partial {
             fraction * index.pages(),
             pg_sys::max_parallel_workers_per_gather,
         );
-        if workers <= 0 {
+        // Each worker finds the services again. A small partition is better left whole to one of them.
+        let is_small_member = (*table.rel).reloptkind != pg_sys::RelOptKind::RELOPT_BASEREL
+            && whole.path.rows * pg_sys::cpu_tuple_cost < pg_sys::parallel_setup_cost;
+        if workers <= 0 || is_small_member {
             return Partial::None;
         }
         let mut custom = PgBox::<CustomPath>::alloc_node(NodeTag::T_CustomPath);
