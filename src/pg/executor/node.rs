@@ -165,7 +165,8 @@ unsafe extern "C-unwind" fn initialize_dsm(
     unsafe {
         let processes =
             (*context).nworkers as u32 + u32::from(pg_sys::parallel_leader_participation);
-        memory.cast::<Shares>().write(Shares::new(processes));
+        let rows = (*(*node).ss.ps.plan).plan_rows;
+        memory.cast::<Shares>().write(Shares::new(processes, rows));
         state(node).take_part_in(memory.cast());
     }
 }

@@ -8,6 +8,12 @@ use crate::search::{Share, Span};
 /// No ULID has this time.
 const UNKNOWN: i64 = -1;
 
+/// Each share finds the services again, so shares are few and large. One of this size still fits into a batch at
+/// the default `work_mem`, and so visits each page once.
+const ROWS_IN_A_SHARE: f64 = 400_000.0;
+/// The rows are only an estimate.
+const MOST_SHARES_EACH: u32 = 4;
+
 /// It lies in the query's shared memory.
 #[repr(C)]
 pub struct Shares {
@@ -18,10 +24,11 @@ pub struct Shares {
 }
 
 impl Shares {
-    /// Each share finds the services again, so there is only one for each process.
-    pub fn new(processes: u32) -> Self {
+    /// For so many processes, each of which is expected to give so many rows.
+    pub fn new(processes: u32, rows: f64) -> Self {
+        let each = ((rows / ROWS_IN_A_SHARE).ceil() as u32).clamp(1, MOST_SHARES_EACH);
         Self {
-            count: processes.max(1),
+            count: processes.max(1) * each,
             taken: AtomicU32::new(0),
             ends: [AtomicI64::new(UNKNOWN), AtomicI64::new(UNKNOWN)],
         }
