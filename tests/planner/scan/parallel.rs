@@ -35,6 +35,25 @@ fn each_row_is_given_once_however_many_workers_start() {
 }
 
 #[test]
+fn live_rows_with_other_keys_are_in_no_share() {
+    let (_cluster, mut db) = with_workers();
+    db.run(
+        "CREATE TABLE u AS SELECT id::text COLLATE \"C\", n FROM t;
+         INSERT INTO u SELECT other, -1 FROM t, LATERAL (VALUES
+             (upper(id) || 'U'), (left(id, 42) || 'u'), ('dep-' || n), (''), (left(id, 30) || repeat('x', 3000))) v (other)
+         WHERE n % 20 = 0;
+         CREATE INDEX ON u (id)",
+    );
+    db.run("VACUUM ANALYZE u");
+    let rows = format!("FROM u WHERE {}", TEN_DAYS.replace("bet_uid_time", "bet_uid_time_or_null"));
+    for (output, right) in [("count(*)", 14_400), ("sum(n)", (0..14_400).sum())] {
+        let query = format!("SELECT {output} {rows}");
+        db.expect_plan(&query, "Parallel Custom Scan (BetUidScan)");
+        assert_eq!(db.number(&query), right);
+    }
+}
+
+#[test]
 fn a_rescan_is_shared_anew() {
     let (_cluster, mut db) = with_workers();
     db.run("SET enable_material = off");
