@@ -150,7 +150,8 @@ fn a_monotonic_id_gives_away_none_of_another_connection_or_generator() {
     for turn in 0..3000 {
         all.extend(ids(&mut connections[turn % 2], "SELECT gen_monotonic_ulid()"));
     }
-    let in_turn = "SELECT unnest(ARRAY[gen_ulid(), gen_monotonic_ulid()]) FROM generate_series(1, 1000)";
+    let in_turn =
+        "SELECT unnest(ARRAY[gen_ulid(), gen_monotonic_ulid()]) FROM generate_series(1, 1000)";
     all.extend(ids(&mut connections[0], in_turn));
     assert!(steps(&all).len() > 1000 && steps(&all).iter().all(|step| RANDOM_STEP.contains(step)));
 }

@@ -1,41 +1,12 @@
-//! The SQL functions by task, and what they need from the server.
+//! All that touches the server.
 //!
-//! `unsafe` is allowed only in the modules marked for it here.
+//! `unsafe` is allowed only in the modules that are marked for it where they are declared.
 
 mod adopt;
-mod convert;
-mod generate;
-mod near;
-mod plan_functions;
-pub mod planner;
-mod search;
-mod validate;
-
-mod mint;
-
-#[allow(unsafe_code)]
-mod calendar;
-#[allow(unsafe_code)]
-mod call;
-#[allow(unsafe_code)]
-mod clock;
-#[allow(unsafe_code)]
-mod collation;
-#[allow(unsafe_code)]
-mod compat;
-#[allow(unsafe_code)]
-mod datum;
 #[allow(unsafe_code)]
 pub mod executor;
+mod functions;
+pub mod planner;
+mod sequence;
 #[allow(unsafe_code)]
-mod list;
-#[allow(unsafe_code)]
-mod majors;
-#[allow(unsafe_code)]
-mod report;
-#[allow(unsafe_code)]
-mod segment;
-#[allow(unsafe_code)]
-mod shared;
-#[allow(unsafe_code)]
-mod values;
+mod sys;

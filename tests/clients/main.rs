@@ -41,7 +41,7 @@ impl Project {
         let dir = scratch();
         shell(
             &dir,
-            "cp tests/clients/checks/* scripts/php tests/clients/package.json $DIR; cd $DIR; mkdir shop; touch shop/__init__.py; ln -s $BET_UID_CLIENTS/node_modules",
+            "cp tests/clients/checks/* tests/lab/php tests/clients/package.json $DIR; cd $DIR; mkdir shop; touch shop/__init__.py; ln -s $BET_UID_CLIENTS/node_modules",
         );
         let page = Page::read("docs/clients.md");
         for block in RECIPES {

@@ -10,8 +10,8 @@ use super::routine::Routine;
 use super::sys::catalog::add_to_extension;
 use super::sys::sql::{change, literal, query};
 use super::sys::transaction::is_superuser;
-use crate::pg::datum::{Regprocedure, Running};
-use crate::pg::report::Report;
+use crate::pg::sys::datum::{Regprocedure, Running};
+use crate::pg::sys::report::Report;
 
 pub fn adopt_gen_ulid(old: Option<Regprocedure>, running: Running) {
     // The schema, the library and the owner are those of this procedure, which no one else can change.

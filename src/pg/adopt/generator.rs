@@ -6,8 +6,8 @@ use pgrx::PgSqlErrorCode::*;
 use super::judge;
 use super::routine::Routine;
 use crate::id::shape::{Shape, Spelling};
-use crate::pg::datum::{Regprocedure, Running};
-use crate::pg::report::Report;
+use crate::pg::sys::datum::{Regprocedure, Running};
+use crate::pg::sys::report::Report;
 
 pub fn adopt_generator(old: Option<Regprocedure>, running: Running) {
     let procedure = Routine::read(running.0).expect("the running procedure exists");

@@ -10,7 +10,7 @@ use super::sys::call::{has_generators_signature, run_body};
 use super::sys::sql::query;
 use super::sys::transaction::is_superuser;
 use crate::id::shape::{Misfit, SAMPLES, Shape};
-use crate::pg::report::Report;
+use crate::pg::sys::report::Report;
 
 /// The service UID that a generator gets if it takes an argument.
 const PROBE: &str = "zyxwvtsrqpnmzzab";

@@ -30,7 +30,7 @@ mod sys {
     pub mod transaction;
 }
 
-use super::call::export;
+use crate::pg::sys::call::export;
 use gen_ulid::adopt_gen_ulid;
 use generator::adopt_generator;
 

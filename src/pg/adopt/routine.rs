@@ -6,8 +6,8 @@ use serde::Deserialize;
 use super::sys::catalog::set_unused_source;
 use super::sys::sql::{change, literal, query};
 use super::sys::transaction::is_superuser;
-use crate::pg::datum::Regprocedure;
-use crate::pg::report::Report;
+use crate::pg::sys::datum::Regprocedure;
+use crate::pg::sys::report::Report;
 
 const PLAIN_WAY: &str = "You can still replace it with plain SQL, and keep whatever else it does. \
     The manual's page \"Replacing your generator\" starts with those statements.";

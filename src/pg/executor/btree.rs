@@ -12,7 +12,7 @@ use pgrx::pg_sys::{self, Datum, IndexScanDesc, Relation, ScanKeyData, TupleTable
 use super::Plan;
 use super::index_only::{IndexOnly, VisibilityMap};
 use super::keys::{self, KeyColumn};
-use crate::pg::compat;
+use crate::pg::sys::compat;
 use crate::search::{Index, Row};
 
 #[derive(Clone, Copy, PartialEq)]

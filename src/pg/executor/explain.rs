@@ -5,7 +5,7 @@ use std::ptr::null;
 use pgrx::pg_sys::{self, CustomScanState, ExplainState, List};
 
 use super::{Plan, USED};
-use crate::pg::list::items;
+use crate::pg::sys::list::items;
 use crate::search::Sequence;
 
 /// # Safety

@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, Oid, TupleTableSlot, Tuplestorestate};
 
-use crate::pg::list::list;
+use crate::pg::sys::list::list;
 use crate::search::Row;
 
 pub struct History {

@@ -6,7 +6,7 @@ use pgrx::pg_sys::{self, BPCHAROID, Datum, Oid, Relation, ScanKeyData, TEXTOID, 
 use pgrx::varlena::{set_varsize_4b, varatt_is_4b_c};
 
 use crate::id::Text;
-use crate::pg::values;
+use crate::pg::sys::values;
 
 /// The scan key `column = NULL`, which has yet to get its value.
 ///

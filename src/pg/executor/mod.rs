@@ -31,8 +31,8 @@ use pgrx::pg_sys::{self, List, Oid};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::list::{list, numbered};
-use super::report::Report;
+use crate::pg::sys::list::{list, numbered};
+use crate::pg::sys::report::Report;
 use crate::search::{Demand, Search, Spelling};
 
 /// A parallel worker finds the code by this name.

@@ -9,7 +9,7 @@ use pgrx::{PgMemoryContexts, pg_guard};
 use super::NAME;
 use super::parallel::Shares;
 use super::state::State;
-use crate::pg::compat;
+use crate::pg::sys::compat;
 
 #[repr(C)]
 struct Node {

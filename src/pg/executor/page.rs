@@ -9,7 +9,7 @@ use pgrx::pg_sys::{
     TupleTableSlot,
 };
 
-use crate::pg::compat;
+use crate::pg::sys::compat;
 use crate::search::Row;
 
 // These run for each row, so they go without a guard of their own.

@@ -12,8 +12,8 @@ use super::index_only::IndexOnly;
 use super::page::Page;
 use super::parallel::Shares;
 use super::{ANSWERED, Plan, USED, unpack};
-use crate::pg::list::{items, numbered};
-use crate::pg::values;
+use crate::pg::sys::list::{items, numbered};
+use crate::pg::sys::values;
 use crate::search::{Demand, Found, Row, Scan, Search, Span, Value};
 
 pub struct State {

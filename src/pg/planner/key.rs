@@ -5,7 +5,7 @@ use pgrx::pg_sys::UUIDOID;
 use super::sys::{Column, Expr, Function, Operation, Query};
 use super::trust::{self, Check};
 use crate::id::Ulid;
-use crate::pg::collation::Collation;
+use crate::pg::sys::collation::Collation;
 use crate::search::{Bound, Comparison, Search, Side, Spelling, Test};
 
 /// What a function gives of an ID.

@@ -6,8 +6,8 @@
 use pgrx::pg_sys::{self, Oid};
 
 use super::sys::{Expr, Function, Query};
-use crate::pg::calendar;
-use crate::pg::collation::Collation;
+use crate::pg::sys::calendar;
+use crate::pg::sys::collation::Collation;
 use crate::search::Comparison;
 use crate::search::spans::SECOND;
 

@@ -9,7 +9,7 @@ use super::key::{Decoded, Key};
 use super::near::{self, Step};
 use super::sys::{Call, Expr, Function, Operation, Query, Shape, Table, btree_family};
 use crate::id::Ulid;
-use crate::pg::collation::Collation;
+use crate::pg::sys::collation::Collation;
 use crate::search::{Comparison, Search, Spelling, Test};
 
 const TEXT_EQUALS: Oid = Oid::from_u32(pg_sys::TextEqualOperator);

@@ -6,7 +6,7 @@ use pgrx::pg_sys::{self, BPCHAROID, Datum, Oid, TEXTOID, UUIDOID, VARCHAROID};
 
 use super::catalog::ProcTuple;
 use super::{plpgsql, sql};
-use crate::pg::report::to_server;
+use crate::pg::sys::report::to_server;
 
 /// Whether it is a plain function that takes nothing or one text, and returns one `uuid` or text.
 pub fn has_generators_signature(function: u32) -> bool {

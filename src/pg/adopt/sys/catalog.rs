@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use pgrx::pg_sys::SysCacheIdentifier::PROCOID;
 use pgrx::pg_sys::{self, Datum};
 
-use crate::pg::report::to_server;
+use crate::pg::sys::report::to_server;
 
 /// A copy of a row of `pg_proc`. It lasts as long as the current memory context, so it stays in `sys`.
 pub(super) struct ProcTuple(pub pg_sys::HeapTuple);

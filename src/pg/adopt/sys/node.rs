@@ -68,7 +68,8 @@ pub(super) unsafe fn analyse(
     let mut nodes = Vec::new();
     // SAFETY: the parser returns a list of `RawStmt`.
     unsafe {
-        for raw in crate::pg::list::items::<pg_sys::RawStmt>(pg_sys::raw_parser(source, mode)) {
+        for raw in crate::pg::sys::list::items::<pg_sys::RawStmt>(pg_sys::raw_parser(source, mode))
+        {
             let statement = (*raw).stmt;
             if matches!((*statement).type_, NodeTag::T_SelectStmt | NodeTag::T_PLAssignStmt) {
                 let state = pg_sys::make_parsestate(null_mut());

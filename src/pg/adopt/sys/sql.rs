@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char};
 use pgrx::pg_sys;
 use serde::de::DeserializeOwned;
 
-use crate::pg::report::to_server;
+use crate::pg::sys::report::to_server;
 
 /// A search path on which no name leads to a user's object.
 pub const CATALOG_PATH: &str = "pg_catalog, pg_temp";

@@ -6,7 +6,7 @@ use pgrx::PgSqlErrorCode::ERRCODE_QUERY_CANCELED;
 use pgrx::pg_sys::panic::CaughtError;
 use pgrx::{PgTryBuilder, pg_sys};
 
-use crate::pg::report::Report;
+use crate::pg::sys::report::Report;
 
 pub fn is_superuser() -> bool {
     // SAFETY: it only reads the current user's row.

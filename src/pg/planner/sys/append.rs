@@ -5,8 +5,8 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, RelOptInfo};
 
 use super::{Partitioned, Table};
-use crate::pg::list::{items, list};
-use crate::pg::majors;
+use crate::pg::sys::compat;
+use crate::pg::sys::list::{items, list};
 
 /// A path of a table that gives the order that the query wants, or that an Append will sort.
 pub struct SortedPath<'p> {
@@ -46,7 +46,7 @@ impl<'p> SortedPath<'p> {
         let paths = list(partitions.into_iter().map(|partition| partition.path));
         // SAFETY: the paths are those of its members, and take no parameters.
         let path =
-            unsafe { majors::create_ordered_append_path(table.query.root, table.rel, paths) };
+            unsafe { compat::create_ordered_append_path(table.query.root, table.rel, paths) };
         Some(Self { table, path })
     }
 

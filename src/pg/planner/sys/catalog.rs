@@ -6,7 +6,7 @@ use pgrx::pg_sys::SysCacheIdentifier::{CONSTROID, PROCOID, TYPEOID};
 use pgrx::pg_sys::{self, HeapTupleData, Oid, TransactionId};
 
 use super::{Column, Expr, Function, Query, Shape};
-use crate::pg::list::numbered;
+use crate::pg::sys::list::numbered;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Transaction(TransactionId);

@@ -9,9 +9,9 @@ use super::path::Partial;
 use super::{
     Expr, Index, IndexClause, IndexColumn, Outer, Path, Query, Restriction, Table, btree_family,
 };
-use crate::pg::compat;
 use crate::pg::executor::{self, Equality, Plan, Target};
-use crate::pg::list::list;
+use crate::pg::sys::compat;
+use crate::pg::sys::list::list;
 use crate::search::{Demand, Search, Spelling};
 
 static mut METHODS: pg_sys::CustomPathMethods = pg_sys::CustomPathMethods {

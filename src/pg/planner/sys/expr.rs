@@ -9,10 +9,10 @@ use pgrx::pg_sys::{
 
 use super::Query;
 use crate::id::Ulid;
-use crate::pg::collation::Collation;
-use crate::pg::datum::{self, Interval, Outcome};
-use crate::pg::list::{items, list};
-use crate::pg::values;
+use crate::pg::sys::collation::Collation;
+use crate::pg::sys::datum::{self, Interval, Outcome};
+use crate::pg::sys::list::{items, list};
+use crate::pg::sys::values;
 use crate::search::{Comparison, Value};
 
 /// The cast from `char(n)` to `text`.

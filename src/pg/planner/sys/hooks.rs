@@ -11,9 +11,9 @@ use pgrx::pg_sys::panic::pgrx_extern_c_guard;
 use pgrx::pg_sys::{self, Datum, PlannerInfo, RangeTblEntry, RelOptInfo};
 
 use super::{Change, Expr, Query, SortedPath, Table, changes, custom, partitions, setting};
-use crate::pg::call::export;
-use crate::pg::compat;
-use crate::pg::datum::{Argument, Call, Outcome, Running};
+use crate::pg::sys::call::export;
+use crate::pg::sys::compat;
+use crate::pg::sys::datum::{Argument, Call, Outcome, Running};
 
 /// They are called only for a query that calls one of our decoders, whatever the setting says.
 pub struct Rules {

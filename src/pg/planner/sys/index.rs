@@ -6,9 +6,9 @@ use pgrx::PgBox;
 use pgrx::pg_sys::{self, BOOLOID, IndexOptInfo, NodeTag, Oid};
 
 use super::{Column, Expr, Operation, Restriction, Shape, Table, btree_family};
-use crate::pg::collation::Collation;
-use crate::pg::compat;
-use crate::pg::list::items;
+use crate::pg::sys::collation::Collation;
+use crate::pg::sys::compat;
+use crate::pg::sys::list::items;
 use crate::search::{Comparison, checked_share};
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use pgrx::PgSqlErrorCode::ERRCODE_SUCCESSFUL_COMPLETION;
 use pgrx::{PgLogLevel, PgMemoryContexts, pg_sys};
 
-use crate::pg::report::Report;
+use crate::pg::sys::report::Report;
 
 /// Makes the message only if someone will read it.
 pub fn debug(message: impl FnOnce() -> String) {

@@ -5,8 +5,8 @@ use std::ffi::c_char;
 use pgrx::pg_sys::{self, Oid};
 
 use super::{Function, Query};
-use crate::pg::collation::Collation;
-use crate::pg::report::from_server;
+use crate::pg::sys::collation::Collation;
+use crate::pg::sys::report::from_server;
 
 /// # Safety
 ///

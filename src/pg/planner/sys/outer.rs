@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, NodeTag, ParamPathInfo, RelOptInfo};
 
 use super::{Expr, Restriction, Table};
-use crate::pg::list::items;
+use crate::pg::sys::list::items;
 use crate::search::checked_share;
 
 /// A table, and the other tables from which its scan gets values. There may be none.

@@ -6,8 +6,8 @@ use pgrx::is_a;
 use pgrx::pg_sys::{self, JoinType, NodeTag, ParamPathInfo, PlannerInfo};
 
 use super::{Column, Expr, Operation, Restriction, Shape, Sorting, Table};
-use crate::pg::collation::Collation;
-use crate::pg::list::items;
+use crate::pg::sys::collation::Collation;
+use crate::pg::sys::list::items;
 
 /// The security level of our bounds, which never run on a row. PostgreSQL copies it with a restriction, so it
 /// also tells them from the user's.

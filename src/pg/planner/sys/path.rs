@@ -7,7 +7,7 @@ use pgrx::pg_sys::ScanDirection::{BackwardScanDirection, ForwardScanDirection};
 use pgrx::pg_sys::{self, IndexPath, NodeTag};
 
 use super::{Index, IndexClause, Outer, Table};
-use crate::pg::list::{items, list};
+use crate::pg::sys::list::{items, list};
 
 /// A way to read a table, which PostgreSQL does not know yet.
 pub struct Path<'p> {

@@ -7,9 +7,9 @@ use pgrx::pg_sys::{self, Oid, PlannerInfo, RTEKind};
 
 use super::functions::{Installed, MARK};
 use super::{Expr, Function, Shape};
-use crate::pg::collation::Collation;
-use crate::pg::compat;
-use crate::pg::list::{items, numbered};
+use crate::pg::sys::collation::Collation;
+use crate::pg::sys::compat;
+use crate::pg::sys::list::{items, numbered};
 
 /// One level of a query that calls our functions.
 pub struct Query<'p> {

@@ -9,7 +9,7 @@ use pgrx::pg_sys::{
 
 use super::{Expr, Table};
 use crate::id::{Millis, Timestamp};
-use crate::pg::values;
+use crate::pg::sys::values;
 use crate::search::{Age, Frequencies, Sample, Spelling, Statistics};
 
 /// Runs `read` on the row of statistics for an expression, if there is one.

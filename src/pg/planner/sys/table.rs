@@ -6,9 +6,9 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, JoinType, List, RelOptInfo, RestrictInfo};
 
 use super::{Expr, Index, Query, Shape, Sorting};
-use crate::pg::collation::Collation;
-use crate::pg::list::{items, list};
-use crate::pg::{compat, majors};
+use crate::pg::sys::collation::Collation;
+use crate::pg::sys::compat;
+use crate::pg::sys::list::{items, list};
 use crate::search::{checked_count, checked_share};
 
 /// A part of WHERE, ON or a policy, as PostgreSQL tracks it.
@@ -273,7 +273,7 @@ impl<'p> Table<'p> {
         let Some(pathkey) = self.pathkeys().nth(place) else { return Vec::new() };
         // SAFETY: the members are picked as in `find_ec_member_matching_expr`.
         unsafe {
-            let members = majors::class_members((*pathkey).pk_eclass, self.rel)
+            let members = compat::class_members((*pathkey).pk_eclass, self.rel)
                 .into_iter()
                 .map(|member| &*member);
             let own = members.filter(|member| {

@@ -2,12 +2,12 @@
 
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
+use super::search::is_within;
 use crate::id::{BetUid, Millis, Period, ServiceUid, Text, Timestamp, Ulid};
-use crate::pg::calendar;
-use crate::pg::call::export;
-use crate::pg::collation::Collation;
-use crate::pg::datum::{Date, LocalTime, LongText};
-use crate::pg::search::is_within;
+use crate::pg::sys::calendar;
+use crate::pg::sys::call::export;
+use crate::pg::sys::collation::Collation;
+use crate::pg::sys::datum::{Date, LocalTime, LongText};
 use crate::search::Spelling;
 
 export!(_bet_uid_after, _bet_uid_before, _bet_uid_instant, _bet_uid_midnight);

@@ -1,5 +1,10 @@
 //! The generator's rule applied to the real clock, real randomness and the server's last ID.
 
+#[allow(unsafe_code)]
+mod clock;
+#[allow(unsafe_code)]
+mod shared;
+
 use std::cell::{Cell, OnceCell, RefCell};
 
 use pgrx::PgLogLevel;
@@ -7,11 +12,10 @@ use pgrx::PgSqlErrorCode::{ERRCODE_SYSTEM_ERROR, ERRCODE_WARNING};
 use rand::rngs::{ChaCha12Rng, SysRng};
 use rand::{Rng, SeedableRng};
 
-use super::clock;
-use super::report::Report;
-use super::shared::{Sequence, Sequences};
+use self::shared::{Sequence, Sequences};
 use crate::id::generator::{self, Next, Stride};
 use crate::id::{Error, Millis, Moment, Ulid};
+use crate::pg::sys::report::Report;
 
 /// What one process keeps between calls.
 struct Mint {

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use pgrx::pg_sys;
 
-use super::{compat, majors};
+use super::compat;
 use crate::id::Timestamp;
 use crate::search::spans::{Bins, DAY, HOUR, MOST_OFFSET, SECOND};
 
@@ -46,7 +46,7 @@ impl Zone {
         let (mut seconds, mut zone) = (0, null_mut());
         // SAFETY: both take a C string, and the first writes one of the two results.
         let rules = unsafe {
-            match majors::decode_timezone_abbreviation(
+            match compat::decode_timezone_abbreviation(
                 lowercase(name.as_bytes()),
                 &mut seconds,
                 &mut zone,

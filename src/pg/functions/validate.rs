@@ -3,9 +3,9 @@
 use pgrx::JsonB;
 use serde::Serialize;
 
-use super::call::export;
-use super::datum::StoredText;
 use crate::id::{BetUid, Error, Problem, ServiceUid, Text, Ulid};
+use crate::pg::sys::call::export;
+use crate::pg::sys::datum::StoredText;
 
 export!(is_bet_uid, is_service_uid, is_ulid, is_ulid_key, bet_uid_normalize, bet_uid_inspect);
 

@@ -3,11 +3,11 @@
 //! Where the user's function would raise an error, these pass every time. The user's condition stays as the
 //! scan's filter, and so raises its own error.
 
-use super::calendar::{self, Zone};
-use super::call::export;
-use super::datum::{AnyElement, Interval, LongText};
-use super::values;
 use crate::id::Ulid;
+use crate::pg::sys::calendar::{self, Zone};
+use crate::pg::sys::call::export;
+use crate::pg::sys::datum::{AnyElement, Interval, LongText};
+use crate::pg::sys::values;
 use crate::search::Comparison;
 use crate::search::spans::{Bins, SECOND, Spans};
 

@@ -1,11 +1,11 @@
 //! The functions of `sql/native/convert.sql`.
 
-use super::call::export;
 use crate::id::foreign::{
     from_ksuid as ulid_from_ksuid, from_snowflake as ulid_from_snowflake,
     from_uuid as ulid_from_uuid,
 };
 use crate::id::{BetUid, Error, Millis, ServiceUid, Text, Ulid};
+use crate::pg::sys::call::export;
 
 export!(bet_uid_time, bet_uid_time_or_null, bet_uid_service, bet_uid_ulid, make_bet_uid);
 export!(ulid_time, ulid_time_of_text, ulid_v7_time, ulid_to_text, ulid_from_text, _bet_uid_digits);

@@ -3,9 +3,9 @@
 use pgrx::PgSqlErrorCode::ERRCODE_FEATURE_NOT_SUPPORTED;
 use portable_atomic::{AtomicU128, Ordering};
 
-use super::compat;
-use super::report::Report;
 use crate::id::Ulid;
+use crate::pg::sys::compat;
+use crate::pg::sys::report::Report;
 
 #[derive(Clone, Copy)]
 pub enum Sequence {

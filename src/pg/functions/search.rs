@@ -1,10 +1,10 @@
 //! The functions of `sql/native/search.sql`.
 
-use super::call::export;
-use super::collation::Collation;
 use super::convert::make_bet_uid;
-use super::datum::LongText;
 use crate::id::{BetUid, Error, Millis, Period, ServiceUid, Text, Timestamp, Ulid};
+use crate::pg::sys::call::export;
+use crate::pg::sys::collation::Collation;
+use crate::pg::sys::datum::LongText;
 
 export!(ulid_min, ulid_max, bet_uid_min, bet_uid_max);
 export!(_bet_uid_first, _bet_uid_last, _bet_uid_bound);

@@ -27,14 +27,14 @@ macro_rules! export {
         export!(@symbol stringify!($function), $function);
         #[cfg(debug_assertions)]
         export!(@symbol concat!("types_of_", stringify!($function)), || {
-            $crate::pg::call::Function::sql_types($function)
+            $crate::pg::sys::call::Function::sql_types($function)
         });
     )+};
     (@symbol $name:expr, $function:expr) => {
         #[allow(unsafe_code)]
         const _: () = {
             use pgrx::pg_sys::{Datum, FunctionCallInfo, Pg_finfo_record};
-            use $crate::pg::call::{Function, enter};
+            use $crate::pg::sys::call::{Function, enter};
 
             #[unsafe(export_name = $name)]
             unsafe extern "C-unwind" fn entry(call: FunctionCallInfo) -> Datum {
@@ -49,7 +49,7 @@ macro_rules! export {
         };
     };
 }
-pub(super) use export;
+pub(crate) use export;
 
 /// # Safety
 ///
