@@ -5,7 +5,8 @@ use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, BoolExprType, NodeTag, RTEKind};
 
-use super::sql::{from_server, output};
+use super::sql::output;
+use crate::pg::sys::report::from_server;
 
 pub struct Node {
     pub kind: Kind,

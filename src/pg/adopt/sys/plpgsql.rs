@@ -12,8 +12,8 @@ use pgrx::pg_sys::{self, FunctionCallInfo, List, PLpgSQL_expr, PLpgSQL_function,
 
 use super::body::{Body, Step};
 use super::node::{self, Node};
-use super::sql::from_server;
 use crate::pg::sys::list::items;
+use crate::pg::sys::report::from_server;
 
 type CallHandler = unsafe extern "C-unwind" fn(FunctionCallInfo) -> pg_sys::Datum;
 type Compile = unsafe extern "C-unwind" fn(FunctionCallInfo, bool) -> *mut PLpgSQL_function;

@@ -1,11 +1,11 @@
 //! Running SQL. Text is UTF-8 on our side, and in the database's encoding on the other.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::CStr;
 
 use pgrx::pg_sys;
 use serde::de::DeserializeOwned;
 
-use crate::pg::sys::report::to_server;
+use crate::pg::sys::report::{from_server, to_server};
 
 /// A search path on which no name leads to a user's object.
 pub const CATALOG_PATH: &str = "pg_catalog, pg_temp";
@@ -79,18 +79,6 @@ pub fn with_settings<T>(settings: &[(&CStr, &str)], work: impl FnOnce() -> T) ->
         let result = work();
         pg_sys::AtEOXact_GUC(true, level);
         result
-    }
-}
-
-/// # Safety
-///
-/// `text` ends with a NUL.
-pub(super) unsafe fn from_server(text: *const c_char) -> String {
-    // SAFETY: the converted text ends with a NUL too.
-    unsafe {
-        let length = CStr::from_ptr(text).count_bytes();
-        let text = pg_sys::pg_server_to_any(text, length as _, pg_sys::pg_enc::PG_UTF8 as _);
-        CStr::from_ptr(text).to_string_lossy().into_owned()
     }
 }
 
