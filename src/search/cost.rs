@@ -22,7 +22,7 @@ pub struct Prices<'a> {
     /// Of the filters' own start.
     pub startup: f64,
     /// `index_pages_fetched`: how many pages so many random visits read from a relation of so many pages.
-    pub pages_read: &'a dyn Fn(f64, f64) -> f64,
+    pub pages_read: Box<dyn Fn(f64, f64) -> f64 + 'a>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +67,9 @@ impl Work<'_> {
         let finding = self.finding_ranges();
         let passing = self.reading_entries(self.estimate.passed_over);
         let is_by_key = order.is_some_and(|order| order.sequence == Sequence::ByKey);
-        let reading = self.reading_entries(self.estimate.found) + self.fetching_rows(is_by_key);
+        let reading = self.reading_entries(self.estimate.found)
+            + self.fetching_pages(is_by_key)
+            + self.rows() * self.prices.row;
         let total = start + finding + passing + reading;
         match order {
             Some(Order { sequence: Sequence::ByTime, .. }) => {
@@ -77,6 +79,12 @@ impl Work<'_> {
             Some(Order { descending: true, .. }) => Cost { startup: start + passing, total },
             _ => Cost { startup: start, total },
         }
+    }
+
+    /// For an unsorted scan that need not visit this share of the table's pages.
+    pub fn cost_skipping(&self, share: f64) -> Cost {
+        let whole = self.cost(None);
+        Cost { total: whole.total - share * self.fetching_pages(false), ..whole }
     }
 
     fn rows(&self) -> f64 {
@@ -108,14 +116,14 @@ impl Work<'_> {
     }
 
     /// In the order of the key, each service visits the pages of its periods again.
-    fn fetching_rows(&self, is_by_key: bool) -> f64 {
+    fn fetching_pages(&self, is_by_key: bool) -> f64 {
         let Self { prices, estimate, sizes, .. } = self;
         let passes = if is_by_key { estimate.services } else { 1.0 };
         let one_pass = estimate.periods * prices.random_page
             + (estimate.in_periods * sizes.table_pages).floor() * prices.next_page;
         let scattered = self.random_visits(self.rows(), sizes.table_pages);
         let in_order = scattered.min(passes * one_pass);
-        TIME_ORDER * in_order + (1.0 - TIME_ORDER) * scattered + self.rows() * prices.row
+        TIME_ORDER * in_order + (1.0 - TIME_ORDER) * scattered
     }
 
     fn merging(&self) -> f64 {
@@ -146,7 +154,7 @@ mod tests {
             index_tuple: 0.005,
             row: 0.01,
             startup: 0.0,
-            pages_read: &f64::min,
+            pages_read: Box::new(f64::min),
         };
         Work { sizes: Sizes::new(1e6, 1e4, 8e3, 2.0), prices, slice: 1.0, estimate, loops: 1.0 }
     }
@@ -156,6 +164,14 @@ mod tests {
         let sequential = 1e4 + 1e6 * 0.015;
         assert!(work(period_in(20.0, 0.001)).cost(None).total < sequential / 20.0);
         assert!(work(period_in(20.0, 1.0)).cost(None).total > sequential);
+    }
+
+    #[test]
+    fn skipping_the_table_saves_its_pages_and_nothing_else() {
+        let half = work(period_in(20.0, 0.5));
+        assert_eq!(half.cost_skipping(0.0).total, half.cost(None).total);
+        let entries_and_rows = 0.5 * (8e3 + 1e6 * 0.0175);
+        assert!((1.0..1.05).contains(&(half.cost_skipping(1.0).total / entries_and_rows)));
     }
 
     #[test]

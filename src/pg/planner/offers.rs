@@ -5,8 +5,8 @@ use super::estimate::Estimator;
 use super::matching::Match;
 use super::order::Sorted;
 use super::rivals::Rivals;
-use super::sys::{self, Bitmap, Index, IndexClause, Path, Restriction, Steering, Table};
-use crate::search::{Cost, Demand, Order, Part, Prices, Reads, Sequence, Sizes, Test, Work};
+use super::sys::{Bitmap, Index, IndexClause, Path, Restriction, Steering, Table};
+use crate::search::{Cost, Demand, Order, Part, Reads, Sequence, Sizes, Test, Work};
 
 /// PostgreSQL compares each arm of a bitmap with every other. A longer OR is left to our own scan.
 const MOST_ARMS: usize = 100;
@@ -107,18 +107,9 @@ impl<'p> Offers<'_, 'p> {
         let estimate = self.estimator.estimate(&found.key, &found.conditions, |_| true);
         let slice = self.rows_passing(&steering.leading);
         let reads = Reads::of_our_scan(slice, &estimate, !found.on_time().is_empty());
-        let settings = sys::Prices::new(index, &filters);
         let work = Work {
             sizes: Sizes::new(table.tuples(), table.pages(), index.pages(), index.height()),
-            prices: Prices {
-                random_page: settings.random_page,
-                next_page: settings.next_page,
-                operator: settings.operator,
-                index_tuple: settings.index_tuple,
-                row: settings.row,
-                startup: settings.startup,
-                pages_read: &|visits, pages| settings.pages_read(visits, pages),
-            },
+            prices: index.prices(&filters),
             slice: slice / table.tuples(),
             estimate,
             loops: outer.loops(),
@@ -138,7 +129,7 @@ impl<'p> Offers<'_, 'p> {
         let unsorted = work.cost(None);
         let drops_rows = !filters.is_empty() || outer.is_empty() && table.has_joins();
         if outer.is_empty() && table.query().wants_all_rows() {
-            offer(Demand::AllRows, 0, unsorted);
+            offer(Demand::AllRows, 0, work.cost_skipping(index.share_skipped()));
         } else if drops_rows && !found.has_one_prefix() {
             // Only the last service may have rows that pass, and a merge would come to those at once.
             offer(Demand::SomeRows, 0, Cost { startup: unsorted.total, ..unsorted });

@@ -3,16 +3,14 @@
 use std::sync::OnceLock;
 
 use pgrx::PgBox;
-use pgrx::pg_sys::{self, CustomPath, List, NodeTag, Oid, PlannerInfo, RelOptInfo};
+use pgrx::pg_sys::{self, CustomPath, List, NodeTag, PlannerInfo, RelOptInfo};
 
 use super::path::Partial;
-use super::{
-    Expr, Index, IndexClause, IndexColumn, Outer, Path, Query, Restriction, Table, btree_family,
-};
+use super::{Expr, Index, IndexClause, IndexColumn, Outer, Path, Query, Restriction, Table};
 use crate::pg::executor::{self, Equality, Plan, Target};
 use crate::pg::sys::compat;
 use crate::pg::sys::list::list;
-use crate::search::{Demand, Search, Spelling};
+use crate::search::{Demand, Prices, Search, Spelling, checked_share};
 
 static mut METHODS: pg_sys::CustomPathMethods = pg_sys::CustomPathMethods {
     CustomName: executor::NAME.as_ptr(),
@@ -36,53 +34,36 @@ pub struct Steering<'p> {
 pub type Steer = for<'p> fn(IndexColumn<'p>, &[Restriction<'p>]) -> Option<Steering<'p>>;
 pub(super) static STEER: OnceLock<Steer> = OnceLock::new();
 
-/// PostgreSQL's settings, for a scan of one index.
-pub struct Prices<'p> {
-    pub random_page: f64,
-    pub next_page: f64,
-    pub operator: f64,
-    pub index_tuple: f64,
-    /// Of taking a row from the table and filtering it.
-    pub row: f64,
-    /// Of the filters' own start.
-    pub startup: f64,
-    index: Index<'p>,
-}
-
-impl<'p> Prices<'p> {
-    pub fn new(index: Index<'p>, filters: &[Restriction<'p>]) -> Self {
+impl<'p> Index<'p> {
+    /// PostgreSQL's settings, for a scan of this index with these filters.
+    pub fn prices(self, filters: &[Restriction<'p>]) -> Prices<'p> {
+        let root = self.table.query.root;
+        let index_pages = self.pages();
         let mut random_page = 0.0;
         let mut next_page = 0.0;
         let mut filtering = pg_sys::QualCost::default();
-        // SAFETY: these only read settings and walk the filters.
+        // SAFETY: these only read settings, walk the filters and compute. The root lasts for `'p`.
         unsafe {
-            pg_sys::get_tablespace_page_costs(
-                (*index.table.rel).reltablespace,
-                &mut random_page,
-                &mut next_page,
-            );
-            pg_sys::cost_qual_eval(
-                &mut filtering,
-                Restriction::list(filters),
-                index.table.query.root,
-            );
-            Self {
+            let tablespace = (*self.table.rel).reltablespace;
+            pg_sys::get_tablespace_page_costs(tablespace, &mut random_page, &mut next_page);
+            pg_sys::cost_qual_eval(&mut filtering, Restriction::list(filters), root);
+            Prices {
                 random_page,
                 next_page,
                 operator: pg_sys::cpu_operator_cost,
                 index_tuple: pg_sys::cpu_index_tuple_cost,
                 row: pg_sys::cpu_tuple_cost + filtering.per_tuple,
                 startup: filtering.startup,
-                index,
+                pages_read: Box::new(move |visits, pages| {
+                    pg_sys::index_pages_fetched(visits, pages as u32, index_pages, root)
+                }),
             }
         }
     }
 
-    /// How many pages so many random visits read from a relation of so many pages, given the cache.
-    pub fn pages_read(&self, visits: f64, pages: f64) -> f64 {
-        let root = self.index.table.query.root;
-        // SAFETY: it only computes.
-        unsafe { pg_sys::index_pages_fetched(visits, pages as u32, self.index.pages(), root) }
+    /// The share of the table's pages that a scan for all rows need not visit.
+    pub fn share_skipped(self) -> f64 {
+        if may_skip_table(self) { checked_share(self.table.get(|rel| rel.allvisfrac)) } else { 0.0 }
     }
 }
 
@@ -98,7 +79,7 @@ impl<'p> Path<'p> {
         let table = outer.table;
         let rel = table.rel;
         assert!(key.index.allows_our_scan() && key.index.table.rel == rel);
-        assert!(key_type(key).is_some());
+        assert!(key.held().is_some());
         let reads_all = demand == Demand::AllRows;
         let target = Target {
             index: key.index.oid().to_u32(),
@@ -129,13 +110,6 @@ impl<'p> Path<'p> {
             Self { table, whole: custom.into_pg().cast(), partial }
         }
     }
-}
-
-/// The type that the executor reads the column as. It is `None` unless the index holds a table's column of IDs
-/// as it is, and sorts it by that type's own operators.
-fn key_type(key: IndexColumn) -> Option<Oid> {
-    let column = key.expr().column().filter(|column| column.expr == key.expr())?;
-    (key.sorting().family == btree_family(column.kind)).then_some(column.kind)
 }
 
 /// Whether a scan for all rows may give them from the index alone.
@@ -238,7 +212,8 @@ fn checked_plan<'p>(
     key: IndexColumn<'p>,
     Steering { leading, spelling, search, used, answered }: Steering<'p>,
 ) -> (Plan, Vec<Expr<'p>>) {
-    assert_eq!(spelling == Spelling::Uuid, key_type(key) == Some(pg_sys::UUIDOID));
+    let is_uuid = key.held().is_some_and(|column| column.kind == pg_sys::UUIDOID);
+    assert_eq!(spelling == Spelling::Uuid, is_uuid);
     assert_eq!(leading.len(), key.position);
     let mut expressions = vec![all_of(&answered), all_of(&used)];
     let mut place_of = |value| {

@@ -25,7 +25,7 @@ mod table;
 pub use append::SortedPath;
 pub use cache::{Cache, Change};
 pub use catalog::{CheckCall, Owner, Transaction};
-pub use custom::{Prices, Steering};
+pub use custom::Steering;
 pub use expr::{Column, Expr, Operation, Shape, btree_family};
 pub use functions::Function;
 pub use hooks::{Rules, install};
