@@ -74,3 +74,27 @@ fn other_extensions_hooks_still_run() {
     db.run("SET bet_uid.planner_support = off");
     reads_it_all(db, &query);
 }
+
+#[test]
+fn our_paths_follow_pg_plan_advice() {
+    if cluster::major() < 19 {
+        return skip("pg_plan_advice needs PostgreSQL 19");
+    }
+    let cluster = Cluster::with("shared_preload_libraries = 'pg_plan_advice'");
+    let db = &mut cluster.connect();
+    fill(db, "bet_uid PRIMARY KEY", "; CREATE INDEX by_n ON t (n)");
+    let recent = format!("SELECT sum(n) FROM t WHERE bet_uid_time(id) > {HOUR_AGO}");
+    for (advice, filter, plan) in [
+        ("", "n > 0", "BetUidScan"),
+        ("SEQ_SCAN(t)", "n > 0", "Seq Scan on t"),
+        ("INDEX_SCAN(t by_n)", "n > 0", "Index Scan using by_n"),
+        ("", "n = 1", "Index Scan using by_n"),
+        ("INDEX_SCAN(t t_pkey)", "n = 1", "BetUidScan"),
+        ("GATHER(t)", "n > 0", "Gather"),
+    ] {
+        db.run(&format!(
+            "SET min_parallel_table_scan_size = 0; SET pg_plan_advice.advice = '{advice}'"
+        ));
+        db.expect_plan(&format!("{recent} AND {filter}"), plan);
+    }
+}

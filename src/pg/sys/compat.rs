@@ -133,13 +133,40 @@ pub fn is_descending(key: &pg_sys::PathKey) -> bool {
     }
 }
 
-pub fn allows_index_scans(_rel: &RelOptInfo) -> bool {
+/// Which scans of an index the settings allow or, from 19, an extension such as pg_plan_advice.
+pub struct AllowedScans {
+    pub index: bool,
+    pub index_only: bool,
+    /// Whether a scan may run in one process alone.
+    pub nonpartial: bool,
+}
+
+pub fn allowed_scans(_rel: &RelOptInfo, _index: &pg_sys::IndexOptInfo) -> AllowedScans {
     cfg_select! {
         any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17", feature = "pg18") => {
-            // SAFETY: it is a setting.
-            unsafe { pg_sys::enable_indexscan }
+            // SAFETY: they are settings.
+            let (index, index_only) = unsafe { (pg_sys::enable_indexscan, pg_sys::enable_indexonlyscan) };
+            AllowedScans { index, index_only, nonpartial: true }
         }
-        _ => _rel.pgs_mask & u64::from(pg_sys::PGS_INDEXSCAN) != 0,
+        _ => {
+            let allows = |strategy: u32| _rel.pgs_mask & u64::from(strategy) != 0;
+            AllowedScans {
+                index: allows(pg_sys::PGS_INDEXSCAN) && !_index.disabled,
+                index_only: allows(pg_sys::PGS_CONSIDER_INDEXONLY),
+                nonpartial: allows(pg_sys::PGS_CONSIDER_NONPARTIAL),
+            }
+        }
+    }
+}
+
+/// Whether the planner takes the path only if it has no other.
+pub fn is_disabled(path: &pg_sys::Path) -> bool {
+    cfg_select! {
+        any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17") => {
+            // SAFETY: the server never changes it.
+            path.startup_cost >= unsafe { pg_sys::disable_cost }
+        }
+        _ => path.disabled_nodes > 0,
     }
 }
 

@@ -107,7 +107,8 @@ impl<'p> Path<'p> {
 
             let may_share = reads_all && sort_keys == 0 && path.parallel_safe && outer.is_empty();
             let partial = if may_share { partial(&custom, key.index) } else { Partial::None };
-            Self { table, whole: custom.into_pg().cast(), partial }
+            let whole = key.index.allowed_scans().nonpartial.then(|| custom.into_pg().cast());
+            Self { table, whole, partial }
         }
     }
 }

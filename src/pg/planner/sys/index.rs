@@ -79,7 +79,11 @@ impl<'p> Index<'p> {
     /// Our own scan is a kind of index scan, so it goes when those are turned off. It cannot read an index
     /// that exists only in the planner, for an extension that tries out indexes.
     pub fn allows_our_scan(self) -> bool {
-        self.is_btree() && !self.info.hypothetical && self.table.get(compat::allows_index_scans)
+        self.is_btree() && !self.info.hypothetical && self.allowed_scans().index
+    }
+
+    pub(super) fn allowed_scans(self) -> compat::AllowedScans {
+        self.table.get(|rel| compat::allowed_scans(rel, self.info))
     }
 
     pub fn pages(self) -> f64 {
@@ -127,7 +131,7 @@ impl<'p> Index<'p> {
                     needed = pg_sys::bms_del_member(needed, member);
                 }
             }
-            pg_sys::enable_indexonlyscan && pg_sys::bms_num_members(needed) == 0
+            self.allowed_scans().index_only && pg_sys::bms_num_members(needed) == 0
         }
     }
 }

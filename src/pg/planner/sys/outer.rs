@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, NodeTag, ParamPathInfo, RelOptInfo};
 
 use super::{Expr, Restriction, Table};
+use crate::pg::sys::compat;
 use crate::pg::sys::list::items;
 use crate::search::checked_share;
 
@@ -148,7 +149,7 @@ impl<'p> Outer<'p> {
             let needs = (*path).param_info.as_ref().map_or(null_mut(), |info| info.ppi_req_outer);
             let mut share = 1.0;
             match (*path).type_ {
-                _ if !pg_sys::bms_is_subset(needs, self.relids) => {}
+                _ if !pg_sys::bms_is_subset(needs, self.relids) || compat::is_disabled(&*path) => {}
                 NodeTag::T_IndexPath => {
                     share = (*path.cast::<pg_sys::IndexPath>()).indexselectivity
                 }

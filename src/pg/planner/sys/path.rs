@@ -12,7 +12,8 @@ use crate::pg::sys::list::{items, list};
 /// A way to read a table, which PostgreSQL does not know yet.
 pub struct Path<'p> {
     pub(super) table: Table<'p>,
-    pub(super) whole: *mut pg_sys::Path,
+    /// `None` if the table may only be read in parallel.
+    pub(super) whole: Option<*mut pg_sys::Path>,
     /// The same for parallel workers.
     pub(super) partial: Partial,
 }
@@ -111,7 +112,7 @@ impl<'p> Path<'p> {
         };
         Self {
             table: index.table,
-            whole: index_path(index, clauses, outer, reading).cast(),
+            whole: Some(index_path(index, clauses, outer, reading).cast()),
             partial,
         }
     }
@@ -136,7 +137,7 @@ impl<'p> Path<'p> {
                 pg_sys::create_bitmap_heap_path(root, rel, bitmap, relids, outer.loops(), 0).cast();
             let partial =
                 if may_run_in_parallel(outer) { Partial::Bitmap(bitmap) } else { Partial::None };
-            Self { table, whole, partial }
+            Self { table, whole: Some(whole), partial }
         }
     }
 
@@ -146,7 +147,9 @@ impl<'p> Path<'p> {
         // SAFETY: the paths are of this table, and are not used again. One that is not worth a worker must
         // not be added.
         unsafe {
-            pg_sys::add_path(rel, self.whole);
+            if let Some(whole) = self.whole {
+                pg_sys::add_path(rel, whole);
+            }
             match self.partial {
                 Partial::Index(path) if (*path).path.parallel_workers > 0 => {
                     pg_sys::add_partial_path(rel, path.cast())
