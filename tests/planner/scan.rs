@@ -310,3 +310,24 @@ fn memory_grows_with_the_services_and_not_with_the_rows_and_a_cancel_ends_it() {
     db.expect_plan(endless, "BetUidScan");
     db.fails(&format!("SET LOCAL statement_timeout = 200; {endless}"), "57014");
 }
+
+#[test]
+fn a_loop_with_the_same_values_finds_the_ranges_once() {
+    let (_cluster, mut db) =
+        bets("enable_material = off\nenable_hashjoin = off\nenable_mergejoin = off");
+    let mut descents = |turns: u32, join: &str, rows: &str| {
+        let query = format!(
+            "SELECT count(n), sum(n) FROM generate_series(1, {turns}) turn
+             LEFT JOIN LATERAL (SELECT n FROM t WHERE {RECENT} {join}) s ON n % 60 < turn * 20"
+        );
+        let counter = "SELECT pg_stat_get_xact_numscans('t_pkey'::regclass)";
+        let before = db.number(&format!("BEGIN; {counter}"));
+        assert_eq!(scanned(&mut db, &query), rows);
+        db.number(&format!("{counter}; COMMIT")) - before
+    };
+    let once = descents(1, "", "20 | 190");
+    assert_eq!(descents(4, "", "180 | 4510"), once);
+    // A new value makes a new search.
+    let later = "AND bet_uid_time(id) < now() + turn * interval '1 day' OFFSET 0";
+    assert!(descents(4, later, "180 | 4510") > 3 * once);
+}

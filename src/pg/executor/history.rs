@@ -1,4 +1,5 @@
-//! The rows that a scan has given, for a cursor that may move back. They go to disk beyond `work_mem`.
+//! The rows that a scan has given, for a cursor that may move back or a loop that asks for them again.
+//! They go to disk beyond `work_mem`.
 
 use pgrx::pg_sys::{self, Oid, TupleTableSlot, Tuplestorestate};
 
@@ -65,6 +66,11 @@ impl History {
             }
             row
         }
+    }
+
+    pub fn rewind(&mut self) {
+        // SAFETY: the store is live, and was made for random access.
+        unsafe { pg_sys::tuplestore_rescan(self.store) }
     }
 
     pub fn clear(&mut self) {

@@ -16,6 +16,9 @@ use crate::pg::sys::list::{items, numbered};
 use crate::pg::sys::values;
 use crate::search::{Demand, Found, Row, Scan, Search, Span, Value};
 
+/// Beside more rows than this, finding the ranges again takes little time.
+const MOST_ROWS_REPLAYED: f64 = 5000.0;
+
 pub struct State {
     node: *mut ScanState,
     plan: Plan,
@@ -61,8 +64,12 @@ impl State {
                 assert!(place == ANSWERED || !pg_sys::contain_var_clause(expression.cast()));
                 pg_sys::ExecInitExpr(expression, &raw mut (*node).ps)
             };
-            let moves_back = flags & pg_sys::EXEC_FLAG_BACKWARD != 0;
-            let takes_all = plan.target.demand == Demand::AllRows && !moves_back;
+            let plan_node = &custom.scan.plan;
+            let is_worth_replay = flags & pg_sys::EXEC_FLAG_REWIND != 0
+                && plan_node.plan_rows <= MOST_ROWS_REPLAYED
+                && !plan_node.parallel_aware;
+            let repeats_rows = is_worth_replay || flags & pg_sys::EXEC_FLAG_BACKWARD != 0;
+            let takes_all = plan.target.demand == Demand::AllRows && !repeats_rows;
             let may_skip_table = takes_all && plan.target.may_skip_table;
             Self {
                 node,
@@ -76,7 +83,7 @@ impl State {
                 btree: None,
                 search: None,
                 scan: None,
-                history: moves_back.then(|| History::begin(estate)),
+                history: repeats_rows.then(|| History::begin(estate)),
             }
         }
     }
@@ -243,8 +250,14 @@ impl State {
         answer.is_some_and(|answer| answer.value() != 0)
     }
 
+    /// With the same parameters it gives the rows again from its history, and so finds its ranges only once.
     pub fn rescan(&mut self) {
         self.let_go();
+        // SAFETY: the node is live.
+        let has_same_parameters = unsafe { (*self.node).ps.chgParam.is_null() };
+        if let Some(history) = self.history.as_mut().filter(|_| has_same_parameters) {
+            return history.rewind();
+        }
         self.search = None;
         self.scan = None;
         if let Some(history) = &mut self.history {
