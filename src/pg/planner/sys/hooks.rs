@@ -55,6 +55,7 @@ pub fn install(rules: Rules) {
 }
 
 pub(super) fn forget(change: Change) {
+    super::statistics::forget(change);
     RULES.get().inspect(|rules| (rules.forget)(change));
 }
 

@@ -2,12 +2,14 @@
 //!
 //! Only our own code sees these values, and it raises no error, so they need no right to be read.
 
+use std::rc::Rc;
+
 use pgrx::pg_sys::{
     self, ATTSTATSSLOT_NUMBERS as NUMBERS, ATTSTATSSLOT_VALUES as VALUES, FormData_pg_statistic,
     GETSTRUCT, HeapTuple, Oid, STATISTIC_KIND_HISTOGRAM, STATISTIC_KIND_MCV,
 };
 
-use super::{Expr, Table};
+use super::{Cache, Change, Expr, Table};
 use crate::id::{Millis, Timestamp};
 use crate::pg::sys::values;
 use crate::search::{Age, Frequencies, Sample, Spelling, Statistics};
@@ -64,6 +66,53 @@ pub fn rarest_over_average<'p>(table: Table<'p>, column: Expr<'p>) -> f64 {
     examine(table, column, read).map_or(1.0, |found| found.rarest_over_average(table.tuples()))
 }
 
+/// A row of statistics that has been read. ANALYZE writes a new version of it.
+#[derive(Clone)]
+struct Known {
+    /// The row's place and `xmin`.
+    version: (u64, pg_sys::TransactionId),
+    sample: Rc<Sample>,
+}
+
+thread_local! {
+    /// By the table, for the key that was last asked for. Unpacking a histogram takes a seventh of a short query.
+    static SAMPLES: Cache<Known> = const { Cache::new() };
+}
+
+pub(super) fn forget(change: Change) {
+    match change {
+        Change::Table(table) => SAMPLES.with(|samples| samples.forget(table)),
+        Change::Everything => SAMPLES.with(Cache::clear),
+        Change::AnyConstraint => {}
+    }
+}
+
+/// # Safety
+///
+/// `row` is a live row of statistics for a key of that table.
+unsafe fn sample(table: Oid, row: HeapTuple) -> Rc<Sample> {
+    // SAFETY: the caller's promise. These two kinds of slot have values, and the second has a number for each.
+    unsafe {
+        let place = pgrx::itemptr::item_pointer_to_u64((*row).t_self);
+        let version = (place, (*(*row).t_data).t_choice.t_heap.t_xmin);
+        let read = || {
+            let nulls = (*GETSTRUCT(row).cast::<FormData_pg_statistic>()).stanullfrac.into();
+            let (bounds, _) = slot(row, STATISTIC_KIND_HISTOGRAM, VALUES);
+            let (keys, shares) = slot(row, STATISTIC_KIND_MCV, VALUES | NUMBERS);
+            let common = keys.into_iter().zip(shares).collect();
+            Known { version, sample: Rc::new(Sample { bounds, common, nulls }) }
+        };
+        SAMPLES.with(|samples| {
+            let known = samples.get(table.into(), read, |_| true);
+            if known.version == version {
+                return known.sample;
+            }
+            samples.forget(table.into());
+            samples.get(table.into(), read, |_| true).sample
+        })
+    }
+}
+
 pub fn statistics<'p>(
     table: Table<'p>,
     key: Expr<'p>,
@@ -71,17 +120,8 @@ pub fn statistics<'p>(
     skips_timeless: bool,
 ) -> Statistics {
     assert!(table.is_plain());
-    let read = |row| {
-        // SAFETY: the row is live. These two kinds of slot have values, and the second has a number for each.
-        let (nulls, (bounds, _), (common, parts)) = unsafe {
-            (
-                (*GETSTRUCT(row).cast::<FormData_pg_statistic>()).stanullfrac,
-                slot(row, STATISTIC_KIND_HISTOGRAM, VALUES),
-                slot(row, STATISTIC_KIND_MCV, VALUES | NUMBERS),
-            )
-        };
-        Sample { bounds, common: common.into_iter().zip(parts).collect(), nulls: nulls.into() }
-    };
+    // SAFETY: the row is live while it is read.
+    let read = |row| unsafe { sample(table.entry().relid, row) };
     let sample = examine(table, key, read).unwrap_or_default();
     // SAFETY: the query has locked the table, so it can be opened.
     let (pages_then, now) = unsafe {
