@@ -203,6 +203,9 @@ fn a_new_millisecond_owes_its_random_bits_to_the_system_alone() {
             let ids = ids(db, &format!("SELECT {call} FROM generate_series(1, 3)"));
             ids.iter().map(|id| id << 48).collect::<Vec<_>>()
         });
-        assert!(tails[0] == tails[2] && tails[1].iter().all(|it| !tails[0].contains(it)), "{call}");
+        assert!(
+            tails[0] == tails[2] && tails[1].iter().all(|tail| !tails[0].contains(tail)),
+            "{call}"
+        );
     }
 }

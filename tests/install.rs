@@ -90,7 +90,7 @@ fn routines(cluster: &Cluster) -> Vec<(String, String, bool)> {
         .map(|create| cluster.connect().run(&format!("BEGIN; {create}; {list}; ROLLBACK")));
     let describe = |line: &str| {
         let (name, types) = line.split_once(" | ").unwrap();
-        (name.into(), types.into(), old.lines().any(|it| it == line))
+        (name.into(), types.into(), old.lines().any(|old_line| old_line == line))
     };
     new.lines().map(describe).collect()
 }

@@ -65,7 +65,7 @@ fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
     assert!(
         ["== pgrx v", "== chacha20 v", "Permission is hereby granted"]
             .iter()
-            .all(|it| notices.contains(it))
+            .all(|name| notices.contains(name))
     );
 
     let mismatch = format!("echo 13 > $DIR/unpacked/major; ! {target} $DIR/unpacked/install 2>&1");
@@ -97,7 +97,9 @@ fn lintian_finds_no_error_but_the_missing_address() {
         shell(&dir, "lintian --allow-root --fail-on none --tag-display-limit 0 $DIR/out/*.deb");
     let errors: Vec<_> = report.lines().filter(|line| line.starts_with("E:")).collect();
     assert!(
-        errors.iter().all(|it| it.contains("bet_uid developers") || it.contains("contact")),
+        errors
+            .iter()
+            .all(|error| error.contains("bet_uid developers") || error.contains("contact")),
         "{report}"
     );
 }

@@ -134,13 +134,14 @@ fn commands(page: &str) -> Vec<String> {
     let parts: Vec<_> = page.split("```").collect();
     for pair in parts.chunks(2) {
         let paragraphs: Vec<_> = pair[0].trim().split("\n\n").collect();
-        for paragraph in
-            paragraphs.iter().filter(|it| it.contains("superuser") || it.contains("adopt_"))
+        for paragraph in paragraphs
+            .iter()
+            .filter(|paragraph| paragraph.contains("superuser") || paragraph.contains("adopt_"))
         {
             let is_statement = |code: &&str| {
                 ["SELECT ", "CALL ", "CREATE OR REPLACE FUNCTION "]
                     .iter()
-                    .any(|it| code.starts_with(it))
+                    .any(|start| code.starts_with(start))
                     && code.contains("()")
             };
             commands
@@ -150,7 +151,7 @@ fn commands(page: &str) -> Vec<String> {
             continue;
         };
         if paragraphs.last().unwrap().contains("superuser")
-            || ["pg_catalog", "ALTER EXTENSION"].iter().any(|it| code.contains(it))
+            || ["pg_catalog", "ALTER EXTENSION"].iter().any(|word| code.contains(word))
         {
             commands.push(if language == "sh" { code.into() } else { in_psql(code) });
         }
@@ -165,8 +166,9 @@ fn every_command_that_a_page_gives_to_a_superuser_is_safe() {
     fs::write(dir.join("to_native.sql"), portable::script("to_native.sql")).unwrap();
 
     let docs = fs::read_dir("docs").unwrap().map(|file| file.unwrap().path().display().to_string());
-    let pages =
-        docs.chain(["README.md".into(), "CHANGELOG.md".into()]).filter(|it| it.ends_with(".md"));
+    let pages = docs
+        .chain(["README.md".into(), "CHANGELOG.md".into()])
+        .filter(|path| path.ends_with(".md"));
     let mut commands: Vec<_> = pages.flat_map(|path| commands(&read(&path))).collect();
     for expected in ["to_native.sql", "pg_database", ".adopt_gen_ulid"] {
         assert!(commands.iter().any(|command| command.contains(expected)), "{expected}");

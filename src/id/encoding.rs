@@ -41,7 +41,9 @@ impl Encoding {
             };
             let length = match (self, known) {
                 (Self::Utf8, Some(known)) => known.len_utf8(),
-                (Self::Other, None) => rest.iter().take(4).take_while(|it| !it.is_ascii()).count(),
+                (Self::Other, None) => {
+                    rest.iter().take(4).take_while(|byte| !byte.is_ascii()).count()
+                }
                 _ => 1,
             };
             Some((rest.split_off(..length)?, known))

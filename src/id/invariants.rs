@@ -55,7 +55,7 @@ pub fn ulid(bytes: &[u8]) {
             assert_eq!(Ulid::is_valid(text), id.to_text().eq_ignore_ascii_case(bytes));
             assert_eq!(Ulid::parse_lenient(Text::new(&id.to_text())), Ok(id));
             let (pasted, _) = text.trim();
-            let hex: Vec<_> = pasted.iter().filter(|it| it.is_ascii_hexdigit()).collect();
+            let hex: Vec<_> = pasted.iter().filter(|byte| byte.is_ascii_hexdigit()).collect();
             let last_32 = hex.last_chunk::<32>().map(|hex| hex.map(u8::to_ascii_lowercase));
             assert!(
                 pasted.len() == 26

@@ -57,8 +57,12 @@ impl<'a> Text<'a> {
             return (self.bytes, 0);
         }
         let characters: Vec<_> = (self.encoding)().characters(self.bytes).collect();
-        let skipped = characters.iter().take_while(|it| encoding::is_blank(it)).count();
-        let trailing = characters[skipped..].iter().rev().take_while(|it| encoding::is_blank(it));
+        let skipped =
+            characters.iter().take_while(|character| encoding::is_blank(character)).count();
+        let trailing = characters[skipped..]
+            .iter()
+            .rev()
+            .take_while(|character| encoding::is_blank(character));
         let start: usize = characters[..skipped].iter().map(|(bytes, _)| bytes.len()).sum();
         let end = self.bytes.len() - trailing.map(|(bytes, _)| bytes.len()).sum::<usize>();
         (&self.bytes[start..end], skipped)

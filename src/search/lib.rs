@@ -239,7 +239,11 @@ impl<V: Copy> Search<V> {
                 ends.push(None);
             }
             bounds.extend(ends.into_iter().map(|ulid| Bound { side, service, ulid }));
-            bounds.extend(services.clone().map(|it| Bound { side, service: Some(it), ulid: None }));
+            bounds.extend(services.clone().map(|service| Bound {
+                side,
+                service: Some(service),
+                ulid: None,
+            }));
         }
         // Any bound keeps the NULLs out.
         if bounds.is_empty() && !self.0.is_empty() {

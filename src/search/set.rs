@@ -45,9 +45,9 @@ impl Set {
 
     pub(crate) fn intersection(&self, other: &Self) -> Self {
         let within = |&(first, last): &(u128, u128)| {
-            let rest = &other.0[other.0.partition_point(|it| it.1 < first)..];
-            let meeting = rest.iter().take_while(move |it| it.0 <= last);
-            meeting.map(move |it| (it.0.max(first), it.1.min(last)))
+            let rest = &other.0[other.0.partition_point(|range| range.1 < first)..];
+            let meeting = rest.iter().take_while(move |range| range.0 <= last);
+            meeting.map(move |range| (range.0.max(first), range.1.min(last)))
         };
         Self(self.0.iter().flat_map(within).collect())
     }

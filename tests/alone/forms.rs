@@ -161,7 +161,7 @@ fn each_form_becomes_native_in_place_and_through_a_dump() {
     fresh.run("CREATE SCHEMA ids; CREATE EXTENSION bet_uid SCHEMA ids");
     for form in forms.into_iter().skip(1) {
         let [name, copy, again] =
-            ["", "_copy", "_again"].map(|it| format!("{form:?}{it}").to_lowercase());
+            ["", "_copy", "_again"].map(|suffix| format!("{form:?}{suffix}").to_lowercase());
         let owner = &mut install(&host, &cluster, &name, form);
         let digest = ledger::create(owner);
         owner.run(GRANT);
@@ -198,8 +198,9 @@ fn the_form_for_pg_tle_calls_no_code_of_a_hostile_owner() {
     }
     host.offer(Form::Tle, VERSION);
     let server = Shadowed::new(cluster);
-    let [this, later] = [VERSION, portable::LATER]
-        .map(|it| fs::read_to_string(portable::folder(it).join("bet_uid_tle.sql")).unwrap());
+    let [this, later] = [VERSION, portable::LATER].map(|version| {
+        fs::read_to_string(portable::folder(version).join("bet_uid_tle.sql")).unwrap()
+    });
     let superuser = &mut server.database("");
     for step in [
         "CREATE EXTENSION pg_tle",

@@ -13,7 +13,7 @@ fn with_the_main_control_file_alone_an_owner_needs_the_manuals_step() {
     let cluster = Cluster::bare("");
     let owner = &mut portable::owned_database(&cluster, "owned", "");
     let [current, earlier] =
-        [VERSION, "0.3.0"].map(|it| format!("CREATE EXTENSION bet_uid VERSION '{it}'"));
+        [VERSION, "0.3.0"].map(|version| format!("CREATE EXTENSION bet_uid VERSION '{version}'"));
 
     fs::remove_file(control(VERSION)).unwrap();
     fs::remove_file(cluster::folder("--pkglibdir").join(format!("bet_uid-{VERSION}.so"))).unwrap();

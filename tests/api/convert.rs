@@ -197,7 +197,9 @@ fn a_ulid_reader_takes_exactly_the_spellings_of_the_uuid_type_and_a_urn() {
         };
         (0..8).map(group).collect()
     }));
-    for spelling in spellings.iter().flat_map(|it| [it.clone(), format!("{{{it}}}")]) {
+    for spelling in
+        spellings.iter().flat_map(|spelling| [spelling.clone(), format!("{{{spelling}}}")])
+    {
         let [ours, theirs] = ["ulid_from_text", "uuid"]
             .map(|read| db.try_run(&format!("SELECT {read}('{spelling}')")).ok());
         assert_eq!(ours, theirs, "{spelling}");

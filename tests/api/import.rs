@@ -61,7 +61,8 @@ fn a_row_that_the_table_refuses_loses_no_other() {
     let (_cluster, mut db, import) = staged();
     db.run("UPDATE staging SET stake = -3 WHERE stake = 3");
     // As psql does, this goes on after the error.
-    let failed = import.statements().iter().filter(|it| db.try_run(&it.sql).is_err()).count();
+    let failed =
+        import.statements().iter().filter(|statement| db.try_run(&statement.sql).is_err()).count();
     assert_eq!(failed, 1);
     db.expect("SELECT count(*), (SELECT count(*) FROM bets) FROM staging", "9 | 1");
     let listing = import.statements().pop().unwrap().sql.replace(';', "");

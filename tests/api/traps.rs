@@ -41,7 +41,7 @@ fn logical_replication_filters_by_nothing_of_ours_and_sends_the_time() {
     db.run(&format!("INSERT INTO bets VALUES ('{BET}')"));
     let changes = db.run("SELECT data FROM pg_logical_slot_get_changes('consumer', NULL, NULL)");
     let digits = changes.split_once(&format!("{SERVICE}-")).unwrap().1[..10].chars();
-    let digit = |it| "0123456789abcdefghjkmnpqrstvwxyz".find(it).unwrap() as u64;
+    let digit = |character| "0123456789abcdefghjkmnpqrstvwxyz".find(character).unwrap() as u64;
     let milliseconds = digits.fold(0, |sum, it| sum * 32 + digit(it));
     db.expect(&format!("SELECT 'epoch'::timestamptz + {milliseconds} * interval '1 ms'"), TIME);
 

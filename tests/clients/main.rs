@@ -148,7 +148,10 @@ fn node_postgres_books_a_bet_in_a_partitioned_table() {
     let (project, recipe) = (Project::new(), Page::read("docs/retention.md").section("Bets"));
     recipe.run(&project.cluster);
     let statements = recipe.statements();
-    let book = statements.iter().find_map(|it| it.sql.strip_prefix("PREPARE book AS ")).unwrap();
+    let book = statements
+        .iter()
+        .find_map(|statement| statement.sql.strip_prefix("PREPARE book AS "))
+        .unwrap();
     std::fs::write(project.dir.path().join("book.sql"), book).unwrap();
     project.run("tsx check_retention.ts");
 }

@@ -94,7 +94,10 @@ fn a_test_for_not_null_loses_no_default_partition() {
             "SELECT FROM t WHERE {recent} AND id IS NOT NULL AND (note IS NOT NULL OR note = '')"
         );
         let plan = db.expect_plan(&format!("ANALYZE {query}"), "t_rest");
-        assert!(plan.lines().all(|it| !it.contains("t_old") || it.contains("never")), "{plan}");
+        assert!(
+            plan.lines().all(|line| !line.contains("t_old") || line.contains("never")),
+            "{plan}"
+        );
     }
     assert!(lost.is_empty(), "{lost:#?}");
     db.expect("SET ROLE reader; SELECT note FROM t WHERE ulid_time(id) > '2021-01-01'", "new");

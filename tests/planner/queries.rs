@@ -86,7 +86,7 @@ impl World {
             _ => {
                 let service = outer
                     .filter(|_| dice.chance(50))
-                    .map_or_else(|| valid_service(dice), |it| it[3].into());
+                    .map_or_else(|| valid_service(dice), |row| row[3].into());
                 format!("(t.clean AND bet_uid_within(t.id, {service}, {period}))")
             }
         }

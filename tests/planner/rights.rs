@@ -90,7 +90,9 @@ fn a_policy_on_the_service_uses_the_key_and_still_runs_first() {
         for plans in ["", "SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off;"] {
             db.run(&format!("{plans} SELECT count(*) FROM {from} WHERE leak(id) AND {RECENT}"));
             let seen = db.notices();
-            assert!(!seen.is_empty() && seen.iter().all(|it| it.message().starts_with(SERVICE)));
+            assert!(
+                !seen.is_empty() && seen.iter().all(|notice| notice.message().starts_with(SERVICE))
+            );
         }
     }
 }
@@ -145,7 +147,7 @@ fn a_row_that_becomes_hidden_while_we_wait_for_it_is_shown_to_no_function() {
         writer.run("COMMIT");
     });
     let seen = db.notices();
-    assert!(!seen.is_empty() && seen.iter().all(|it| it.message() == "2"));
+    assert!(!seen.is_empty() && seen.iter().all(|notice| notice.message() == "2"));
 }
 
 #[test]

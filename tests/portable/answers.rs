@@ -103,7 +103,8 @@ fn text(dice: &mut Dice, latin: bool) -> String {
     let mut text: Vec<char> = dice.pick(&forms).chars().collect();
 
     let odd = "-_ \t\n\r\x0b\x01\x7f\"'\\{}8uUiIlLoOKZ%\u{a0}\u{e9}\u{ff}\u{feff}\u{200b}\u{2013}\u{202f}\u{131}\u{212a}\u{1f600}";
-    let odd: Vec<_> = odd.chars().filter(|it| !latin || u32::from(*it) < 256).collect();
+    let odd: Vec<_> =
+        odd.chars().filter(|character| !latin || u32::from(*character) < 256).collect();
     for _ in 0..dice.pick(&[0, 0, 1, 1, 1, 2, 3]) {
         let anywhere = dice.below(text.len());
         let at = dice.pick(&[0, 16, 17, anywhere, anywhere]).min(text.len() - 1);
@@ -247,7 +248,7 @@ fn random_input_gets_the_same_results_and_sqlstates() {
                 let error = |error: postgres::Error| {
                     error
                         .as_db_error()
-                        .map(|it| (it.code().clone(), it.constraint().map(String::from)))
+                        .map(|error| (error.code().clone(), error.constraint().map(String::from)))
                 };
                 db.try_run(&sql.replace('@', schema)).map_err(error)
             });
@@ -255,7 +256,7 @@ fn random_input_gets_the_same_results_and_sqlstates() {
             // That release lacks three functions, and its `ulid_time` refuses a prefix.
             let is_new = ["@.is_ulid_key(", "_or_null(", "@.ulid_v7_time(", "@.ulid_time("]
                 .iter()
-                .any(|it| sql.contains(it));
+                .any(|word| sql.contains(word));
             assert!(
                 released == portable || is_new && released.is_err(),
                 "{encoding} {locale}: {sql:?}"

@@ -68,8 +68,9 @@ fn it_works_in_parallel_plans_and_on_a_standby_with_no_search_path() {
 fn it_updates_itself_under_writes_and_replaces_nothing_else() {
     let cluster = Cluster::bare("");
     let owner = &mut portable::owned_database(&cluster, "owned", "");
-    let [this, later] = [VERSION, portable::LATER]
-        .map(|it| std::fs::read_to_string(portable::folder(it).join("bet_uid.sql")).unwrap());
+    let [this, later] = [VERSION, portable::LATER].map(|version| {
+        std::fs::read_to_string(portable::folder(version).join("bet_uid.sql")).unwrap()
+    });
     owner.run("CREATE FUNCTION gen_ulid() RETURNS uuid RETURN NULL::uuid");
     owner.follow_hint(&this, "42723");
     owner.run(&this);

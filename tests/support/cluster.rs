@@ -32,7 +32,7 @@ pub fn folder(option: &str) -> PathBuf {
 /// That server's major version.
 pub fn major() -> u32 {
     let version = run(Command::new(bin().join("pg_config")).arg("--version"));
-    version.split(|c: char| !c.is_ascii_digit()).find_map(|it| it.parse().ok()).unwrap()
+    version.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok()).unwrap()
 }
 
 /// Leaves the scripts of the earlier releases on the server, as their installs did, and returns their

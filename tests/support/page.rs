@@ -85,17 +85,18 @@ impl Page {
     }
 
     pub fn section(&self, heading: &str) -> Self {
-        let blocks: Vec<_> = self.0.iter().filter(|it| it.heading == heading).cloned().collect();
+        let blocks: Vec<_> =
+            self.0.iter().filter(|block| block.heading == heading).cloned().collect();
         assert!(!blocks.is_empty(), "no code under {heading}");
         Self(blocks)
     }
 
     pub fn replace(&self, from: &str, to: &str) -> Self {
-        assert!(self.0.iter().any(|it| it.code.contains(from)), "the page lacks {from}");
+        assert!(self.0.iter().any(|block| block.code.contains(from)), "the page lacks {from}");
         Self(
             self.0
                 .iter()
-                .map(|it| Block { code: it.code.replace(from, to), ..it.clone() })
+                .map(|block| Block { code: block.code.replace(from, to), ..block.clone() })
                 .collect(),
         )
     }
@@ -115,12 +116,20 @@ impl Page {
     }
 
     pub fn blocks(&self, language: &str) -> Vec<&str> {
-        self.0.iter().filter(|it| it.language == language).map(|it| &it.code[..]).collect()
+        self.0
+            .iter()
+            .filter(|block| block.language == language)
+            .map(|block| &block.code[..])
+            .collect()
     }
 
     /// Where the SQL blocks are.
     pub fn places(&self) -> Vec<&str> {
-        self.0.iter().filter(|it| it.language == "sql").map(|it| &it.place[..]).collect()
+        self.0
+            .iter()
+            .filter(|block| block.language == "sql")
+            .map(|block| &block.place[..])
+            .collect()
     }
 
     pub fn statements(&self) -> Vec<Statement> {

@@ -84,7 +84,9 @@ fn tests_for_null_in_an_or(expr: Expr, key: Column, is_in_or: bool) -> bool {
     match expr.shape() {
         Shape::NotNull(value) => {
             is_in_or
-                && value.column().is_some_and(|it| (it.table, it.number) == (key.table, key.number))
+                && value
+                    .column()
+                    .is_some_and(|column| (column.table, column.number) == (key.table, key.number))
         }
         Shape::And(parts) => {
             parts.into_iter().any(|part| tests_for_null_in_an_or(part, key, is_in_or))

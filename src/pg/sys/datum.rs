@@ -325,7 +325,7 @@ outcome!((Vec<u8>), "text", |bytes| bytes.into_datum());
 outcome!((String), "text", |text| text.into_datum());
 outcome!((JsonB), "jsonb", |json| json.into_datum());
 outcome!([T: Outcome] (Option<T>), T::SQL, |value| value?.write());
-outcome!([T: Outcome] (Result<T, Error>), T::SQL, |it| it.unwrap_or_else(|error| report::refuse(error)).write());
+outcome!([T: Outcome] (Result<T, Error>), T::SQL, |result| result.unwrap_or_else(|error| report::refuse(error)).write());
 
 /// Text of a fixed length, as PostgreSQL keeps it in memory.
 #[derive(Clone, Copy)]

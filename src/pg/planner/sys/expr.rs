@@ -278,12 +278,12 @@ impl<'p> Expr<'p> {
         let expr = self.without_labels();
         match expr.shape() {
             Shape::Call { function: UNPAD, arguments, .. } => {
-                arguments[0].column().filter(|it| it.kind == BPCHAROID)
+                arguments[0].column().filter(|column| column.kind == BPCHAROID)
             }
             Shape::Column { table, number } => {
-                let kind =
-                    Some(expr.base_type()).map(|it| if it == VARCHAROID { TEXTOID } else { it });
-                let kind = kind.filter(|it| [UUIDOID, TEXTOID, BPCHAROID].contains(it))?;
+                let kind = Some(expr.base_type())
+                    .map(|kind| if kind == VARCHAROID { TEXTOID } else { kind });
+                let kind = kind.filter(|kind| [UUIDOID, TEXTOID, BPCHAROID].contains(kind))?;
                 Some(Column { expr, table, number, kind })
             }
             _ => None,
@@ -362,7 +362,7 @@ impl<'p> Expr<'p> {
 
     pub fn constant_text(self) -> Option<Vec<u8>> {
         let constant = Some(self.without_labels())
-            .filter(|it| [TEXTOID, VARCHAROID].contains(&it.base_type()))?;
+            .filter(|argument| [TEXTOID, VARCHAROID].contains(&argument.base_type()))?;
         // SAFETY: the type was just checked.
         Some(unsafe { datum::whole(constant.datum()??) }.to_vec())
     }

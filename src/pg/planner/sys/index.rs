@@ -49,7 +49,7 @@ impl<'p> Index<'p> {
     /// Those that hold all the rows that the query wants, and can be searched by any column.
     pub fn all(table: Table<'p>) -> Vec<Self> {
         // SAFETY: the list holds such structs.
-        let all = unsafe { items::<IndexOptInfo>((*table.rel).indexlist).map(|it| &*it) };
+        let all = unsafe { items::<IndexOptInfo>((*table.rel).indexlist).map(|info| &*info) };
         let is_usable = |info: &&IndexOptInfo| {
             info.amhasgetbitmap && info.amoptionalkey && (info.indpred.is_null() || info.predOK)
         };
@@ -97,7 +97,7 @@ impl<'p> Index<'p> {
     pub fn columns(self) -> Vec<IndexColumn<'p>> {
         // SAFETY: the list has a target entry for each column.
         let all = unsafe {
-            items::<pg_sys::TargetEntry>(self.info.indextlist).map(|it| Expr::new((*it).expr))
+            items::<pg_sys::TargetEntry>(self.info.indextlist).map(|entry| Expr::new((*entry).expr))
         };
         let searched = all.take(self.info.nkeycolumns as usize).enumerate();
         searched.map(|(position, expr)| IndexColumn { index: self, position, expr }).collect()
@@ -105,9 +105,11 @@ impl<'p> Index<'p> {
 
     /// The restrictions that compare a column itself, such as `engine = 1`.
     pub fn clauses(self, restrictions: &[Restriction<'p>]) -> Vec<IndexClause<'p>> {
-        let allowed = restrictions.iter().filter(|&&it| self.table.may_run_first(it));
-        let answering =
-            |column: IndexColumn<'p>| allowed.clone().filter_map(move |&it| column.clause(it));
+        let allowed =
+            restrictions.iter().filter(|&&restriction| self.table.may_run_first(restriction));
+        let answering = |column: IndexColumn<'p>| {
+            allowed.clone().filter_map(move |&restriction| column.clause(restriction))
+        };
         self.columns().into_iter().flat_map(answering).collect()
     }
 
@@ -210,7 +212,7 @@ impl<'p> IndexColumn<'p> {
             Shape::Not(flag) => flag_is(flag, false),
             _ => flag_is(restriction.expr(), true),
         };
-        let operation = operation.filter(|&it| self.can_test(it))?;
+        let operation = operation.filter(|&operation| self.can_test(operation))?;
         let comparisons = vec![self.index.table.restriction(operation.to_expr()?)];
         let fixes = operation.comparison(self.sorting().family) == Some(Comparison::Equal);
         let equality = (fixes && self.index.is_btree()).then_some(operation);
@@ -287,7 +289,10 @@ impl<'p> IndexClause<'p> {
     /// Before PostgreSQL 17, a list of values for a later column breaks the order of a scan.
     pub(super) fn keeps_order(&self) -> bool {
         self.column.position == 0
-            || self.comparisons.iter().all(|it| !matches!(it.expr().shape(), Shape::Any(_)))
+            || self
+                .comparisons
+                .iter()
+                .all(|comparison| !matches!(comparison.expr().shape(), Shape::Any(_)))
     }
 
     pub(super) fn to_node(&self) -> *mut pg_sys::IndexClause {

@@ -107,7 +107,7 @@ impl<'p> Outer<'p> {
     pub fn joins(self) -> Vec<Restriction<'p>> {
         // SAFETY: the list holds `RestrictInfo`s.
         unsafe {
-            self.parameters().as_ref().map_or(Vec::new(), |it| Restriction::all(it.ppi_clauses))
+            self.parameters().as_ref().map_or(Vec::new(), |info| Restriction::all(info.ppi_clauses))
         }
     }
 
@@ -134,7 +134,7 @@ impl<'p> Outer<'p> {
     pub fn share_wanted(self) -> f64 {
         // SAFETY: the parameters are null or live.
         let rows =
-            unsafe { self.parameters().as_ref() }.map_or(self.table.rows(), |it| it.ppi_rows);
+            unsafe { self.parameters().as_ref() }.map_or(self.table.rows(), |info| info.ppi_rows);
         match self.table.query.get(|root, _| root.tuple_fraction) {
             ..=0.0 => 1.0,
             share @ ..1.0 => share,

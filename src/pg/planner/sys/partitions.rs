@@ -38,7 +38,9 @@ impl<'p> Partitioned<'p> {
 
     pub fn has_default(self) -> bool {
         // SAFETY: the bounds are null or those of the table's partitions.
-        self.0.get(|rel| unsafe { rel.boundinfo.as_ref().is_some_and(|it| it.default_index >= 0) })
+        self.0.get(|rel| unsafe {
+            rel.boundinfo.as_ref().is_some_and(|bounds| bounds.default_index >= 0)
+        })
     }
 
     pub fn columns(self) -> usize {
@@ -88,7 +90,10 @@ impl<'p> Partitioned<'p> {
         let answer =
             ANSWER.get().filter(|answer| answer.0 == table.query.root).unwrap_or_else(|| {
                 let numbers = 1..table.query.get(|root, _| root.simple_rel_array_size as u32);
-                (table.query.root, numbers.filter_map(|it| Self::of(table.other(it)?)).any(is_such))
+                (
+                    table.query.root,
+                    numbers.filter_map(|number| Self::of(table.other(number)?)).any(is_such),
+                )
             });
         ANSWER.set(Some(answer));
         answer.1
@@ -165,7 +170,11 @@ impl<'p> Partitioned<'p> {
         // SAFETY: a query has a join tree.
         let found =
             unsafe { under((*(*self.0.query.root).parse).jointree.cast(), self.0.number()) };
-        found.into_iter().flat_map(|it| it.conditions).map(|it| self.0.restriction(it)).collect()
+        found
+            .into_iter()
+            .flat_map(|found| found.conditions)
+            .map(|condition| self.0.restriction(condition))
+            .collect()
     }
 
     /// Every expression that may come to be applied to this table, and some that will not.
@@ -179,7 +188,7 @@ impl<'p> Partitioned<'p> {
                 self.0.entry().securityQuals.cast(),
             ];
             while let Some(node) = nodes.pop() {
-                match node.as_ref().map(|it| it.type_) {
+                match node.as_ref().map(|node| node.type_) {
                     None | Some(NodeTag::T_RangeTblRef) => {}
                     Some(NodeTag::T_List) => nodes.extend(items(node.cast())),
                     Some(NodeTag::T_FromExpr) => {

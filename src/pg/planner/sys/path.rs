@@ -48,9 +48,9 @@ fn index_path<'p>(
     reading: Reading,
 ) -> *mut IndexPath {
     assert!(outer.table.rel == index.table.rel);
-    assert!(clauses.iter().all(|it| std::ptr::eq(it.column.index.info, index.info)));
+    assert!(clauses.iter().all(|clause| std::ptr::eq(clause.column.index.info, index.info)));
     let mut clauses: Vec<_> =
-        clauses.iter().filter(|it| reading.sort_keys == 0 || it.keeps_order()).collect();
+        clauses.iter().filter(|clause| reading.sort_keys == 0 || clause.keeps_order()).collect();
     clauses.sort_by_key(|clause| clause.column.position);
     // SAFETY: the clauses are this index's, in the order of its columns.
     unsafe {

@@ -135,7 +135,7 @@ impl<'p> Query<'p> {
 
     pub fn is_security_barrier(&self, table: u32) -> bool {
         self.entry(table)
-            .is_some_and(|it| it.rtekind == RTEKind::RTE_SUBQUERY && it.security_barrier)
+            .is_some_and(|entry| entry.rtekind == RTEKind::RTE_SUBQUERY && entry.security_barrier)
     }
 
     /// A LIMIT, a cursor or an EXISTS may stop early, and so may a semi-join or an anti-join.
@@ -145,7 +145,7 @@ impl<'p> Query<'p> {
         self.get(|root, _| unsafe {
             let mut joins = items::<pg_sys::SpecialJoinInfo>(root.join_info_list);
             root.tuple_fraction <= 0.0
-                && !joins.any(|it| matches!((*it).jointype, JOIN_SEMI | JOIN_ANTI))
+                && !joins.any(|join| matches!((*join).jointype, JOIN_SEMI | JOIN_ANTI))
         })
     }
 
@@ -168,7 +168,7 @@ impl<'p> Query<'p> {
         unsafe {
             items::<PlannerInfo>((*(*self.root).glob).subroots)
                 .take(last)
-                .filter_map(|it| it.as_ref())
+                .filter_map(|root| root.as_ref())
         }
     }
 
@@ -178,16 +178,16 @@ impl<'p> Query<'p> {
         // SAFETY: this only walks the tree.
         let is_volatile = |node| unsafe { pg_sys::contain_volatile_functions(node) };
         !is_volatile(expr.raw())
-            && !self.planned(expr.last_subplan()).any(|it| is_volatile(it.parse.cast()))
+            && !self.planned(expr.last_subplan()).any(|root| is_volatile(root.parse.cast()))
     }
 
     /// Whether the expression that is being simplified is surely this level's own. PostgreSQL also
     /// passes this level's root with a table's constraints, once it has made the relations, and with
     /// the condition of an EXISTS, once it has planned that with an empty target list.
     pub fn is_simplifying_itself(&self) -> bool {
-        let mut below = self.planned(usize::MAX).filter(|it| it.parent_root == self.root);
+        let mut below = self.planned(usize::MAX).filter(|root| root.parent_root == self.root);
         // SAFETY: each root has a query.
         self.get(|root, _| root.simple_rel_array.is_null())
-            && below.all(|it| unsafe { !(*it.parse).targetList.is_null() })
+            && below.all(|root| unsafe { !(*root.parse).targetList.is_null() })
     }
 }

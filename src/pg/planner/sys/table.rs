@@ -48,8 +48,9 @@ impl<'p> Restriction<'p> {
         // SAFETY: in `orclause`, a `RestrictInfo` stands for each condition.
         let or = self.get(|info| unsafe { info.orclause.as_mut().map(|or| Expr::new(or).shape()) });
         let Some(Shape::Or(arms)) = or else { return Vec::new() };
-        let parts =
-            |arm: Expr| arm.conjuncts().into_iter().map(|it| Self(it.raw(), PhantomData)).collect();
+        let parts = |arm: Expr| {
+            arm.conjuncts().into_iter().map(|part| Self(part.raw(), PhantomData)).collect()
+        };
         arms.into_iter().map(parts).collect()
     }
 }
@@ -185,7 +186,7 @@ impl<'p> Table<'p> {
     pub fn members(self) -> Vec<Self> {
         // SAFETY: the list holds such links.
         let links = unsafe {
-            items::<pg_sys::AppendRelInfo>((*self.query.root).append_rel_list).map(|it| &*it)
+            items::<pg_sys::AppendRelInfo>((*self.query.root).append_rel_list).map(|info| &*info)
         };
         let own = links.filter(|link| link.parent_relid == self.number());
         own.filter_map(|link| self.other(link.child_relid)).collect()
