@@ -6,7 +6,7 @@
 --
 -- A RETURN body is quick only where the planner inlines it. But a connection keeps an index's
 -- expression with calls inlined, also across to_native.sql. So an IMMUTABLE function either inlines
--- to helpers that the native edition has too (sql/native/twins.sql), or has a sub-select, which is never inlined.
+-- to helpers that the native edition has too (sql/native/inlined.sql), or has a sub-select, which is never inlined.
 --
 -- A released function keeps its language, or an update would fail the statements that are running.
 --

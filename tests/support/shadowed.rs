@@ -1,21 +1,21 @@
-//! A server whose databases have a hostile owner. It has put a twin of everything in `pg_catalog` first
+//! A server whose databases have a hostile owner. It has put a decoy of everything in `pg_catalog` first
 //! on their search path.
 
 use std::cell::Cell;
 
 use super::{Cluster, Db};
 
-/// Fills `public` with twins, each of which logs who ran it. A function also gets overloads that suit
+/// Fills `public` with decoys, each of which logs who ran it. A function also gets overloads that suit
 /// some arguments better, and so win even when `pg_catalog` comes first.
-const TWINS: &str = r#"
+const DECOYS: &str = r#"
     SET search_path = pg_catalog;
     CREATE FUNCTION public.caught() RETURNS boolean LANGUAGE plpgsql
-        AS $$ BEGIN RAISE WARNING 'a twin ran as %', current_user; RETURN true; END $$;
+        AS $$ BEGIN RAISE WARNING 'a decoy ran as %', current_user; RETURN true; END $$;
     DO $$
     DECLARE
-        twin text;
+        decoy text;
     BEGIN
-        FOR twin IN SELECT statement FROM (
+        FOR decoy IN SELECT statement FROM (
             SELECT 1, format('CREATE DOMAIN public.%I AS %s CHECK (public.caught())', typname,
                              CASE typtype WHEN 'p' THEN 'text' ELSE format_type(oid, NULL) END)
             FROM pg_type WHERE typnamespace = 11 AND typtype <> 'c' AND NOT typname ^@ '_'
@@ -31,9 +31,9 @@ const TWINS: &str = r#"
             UNION SELECT 2, format('CREATE OPERATOR public.%s (FUNCTION = public.%I, LEFTARG = %s, RIGHTARG = %s)',
                                    oprname, proname, oprleft::regtype, oprright::regtype)
             FROM pg_operator JOIN pg_proc p ON p.oid = oprcode WHERE oprleft <> 0
-        ) twins (step, statement) ORDER BY step LOOP
+        ) decoys (step, statement) ORDER BY step LOOP
             BEGIN
-                EXECUTE twin;
+                EXECUTE decoy;
             EXCEPTION WHEN duplicate_function OR undefined_function OR feature_not_supported OR invalid_table_definition THEN
                 NULL;
             END;
@@ -49,9 +49,9 @@ impl Shadowed {
     pub fn new(cluster: Cluster) -> Self {
         cluster.connect().run("CREATE ROLE owner LOGIN");
         cluster
-            .create_database("twins", "OWNER owner")
+            .create_database("decoys", "OWNER owner")
             .run("ALTER SCHEMA public OWNER TO owner; CREATE EXTENSION pgcrypto");
-        cluster.try_connect("dbname=twins user=owner").unwrap().run(TWINS);
+        cluster.try_connect("dbname=decoys user=owner").unwrap().run(DECOYS);
         Self { cluster, databases: Cell::new(0) }
     }
 
@@ -59,7 +59,7 @@ impl Shadowed {
     pub fn database(&self, setup: &str) -> Db {
         self.databases.set(self.databases.get() + 1);
         let name = self.newest();
-        self.cluster.connect().run(&format!("CREATE DATABASE {name} TEMPLATE twins OWNER owner"));
+        self.cluster.connect().run(&format!("CREATE DATABASE {name} TEMPLATE decoys OWNER owner"));
         let connect =
             |user| self.cluster.try_connect(&format!("dbname={name} user={user}")).unwrap();
         connect("owner").run(&format!(
@@ -72,8 +72,8 @@ impl Shadowed {
         format!("d{}", self.databases.get())
     }
 
-    /// How often a twin has run as the superuser.
+    /// How often a decoy has run as the superuser.
     pub fn catches(&self) -> usize {
-        self.cluster.log().matches("a twin ran as postgres").count()
+        self.cluster.log().matches("a decoy ran as postgres").count()
     }
 }

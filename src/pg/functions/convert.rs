@@ -51,7 +51,7 @@ fn ulid_from_text(id: Text) -> Result<Ulid, Error> {
     Ok(Ulid::parse_lenient(id)?)
 }
 
-/// Declared in `sql/native/twins.sql`.
+/// Declared in `sql/native/inlined.sql`.
 fn _bet_uid_digits(id: Text) -> Result<[u8; 26], Error> {
     Ok(Ulid::parse_lenient(id)?.to_text())
 }

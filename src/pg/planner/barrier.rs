@@ -1,7 +1,7 @@
 //! Lets conditions into a `security_barrier` view.
 //!
 //! PostgreSQL admits only leakproof functions, and the decoders of text quote a bad value in their error.
-//! On a checked column they raise none, so a quiet twin that never raises one gives the same results.
+//! On a checked column they raise none, so a quiet form that never raises one gives the same results.
 
 use super::key::Key;
 use super::recognise::checked_service;
@@ -19,14 +19,14 @@ pub fn leakproof_form<'p>(query: &Query<'p>, call: Expr<'p>) -> Option<Expr<'p>>
     {
         return None;
     }
-    let decoder = |twin| {
+    let decoder = |quiet| {
         let is_safe = Key::of(query, column).decoded_by(function).is_some();
         let is_alike = is_safe && collation == column.expr.collation();
-        if is_alike { query.call(twin, &[column.expr], collation) } else { None }
+        if is_alike { query.call(quiet, &[column.expr], collation) } else { None }
     };
-    let within = |twin| {
+    let within = |quiet| {
         let service = checked_service(query, arguments[1], collation)?;
-        query.call(twin, &[arguments[0], service, arguments[2]], collation)
+        query.call(quiet, &[arguments[0], service, arguments[2]], collation)
     };
     match function {
         Function::BetTime | Function::TextTime => decoder(Function::QuietTime),

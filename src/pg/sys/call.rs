@@ -27,19 +27,19 @@ macro_rules! export {
         export!(@symbol stringify!($function), $function);
         #[cfg(debug_assertions)]
         export!(@symbol concat!("types_of_", stringify!($function)), || {
-            $crate::pg::sys::call::Function::sql_types($function)
+            $crate::pg::sys::call::Callable::sql_types($function)
         });
     )+};
     (@symbol $name:expr, $function:expr) => {
         #[allow(unsafe_code)]
         const _: () = {
             use pgrx::pg_sys::{Datum, FunctionCallInfo, Pg_finfo_record};
-            use $crate::pg::sys::call::{Function, enter};
+            use $crate::pg::sys::call::{Callable, enter};
 
             #[unsafe(export_name = $name)]
             unsafe extern "C-unwind" fn entry(call: FunctionCallInfo) -> Datum {
                 // SAFETY: only PostgreSQL calls this, as `sql/` declares it.
-                unsafe { enter(call, |call| Function::apply($function, call)) }
+                unsafe { enter(call, |call| Callable::apply($function, call)) }
             }
 
             #[unsafe(export_name = concat!("pg_finfo_", $name))]
@@ -80,7 +80,7 @@ unsafe fn raise(panic: Box<dyn Any + Send>) -> Datum {
 }
 
 /// A Rust function that SQL can call. A NULL argument gives NULL, unless it is an `Option`.
-pub trait Function<'call, Arguments> {
+pub trait Callable<'call, Arguments> {
     /// # Safety
     ///
     /// `call` is live, and its SQL function has the types of [`Self::sql_types`].
@@ -93,7 +93,7 @@ pub trait Function<'call, Arguments> {
 
 macro_rules! function_of {
     ($($type:ident $index:literal),*) => {
-        impl<'call, F, R, $($type),*> Function<'call, ($($type,)*)> for F
+        impl<'call, F, R, $($type),*> Callable<'call, ($($type,)*)> for F
         where
             F: Fn($($type),*) -> R,
             R: Outcome,
