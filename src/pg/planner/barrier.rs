@@ -5,10 +5,10 @@
 
 use super::key::Key;
 use super::recognise::checked_service;
-use super::sys::{Call, Expr, Function, Query, setting};
+use super::sys::{Call, Expr, Function, PlannerInfo, setting};
 
 /// The same call in a leakproof form, if it needs and has one.
-pub fn leakproof_form<'p>(query: &Query<'p>, call: Expr<'p>) -> Option<Expr<'p>> {
+pub fn leakproof_form<'p>(query: &PlannerInfo<'p>, call: Expr<'p>) -> Option<Expr<'p>> {
     let Call { function, arguments, collation } = query.ours(call)?;
     let column = arguments[0].column().filter(|column| query.is_security_barrier(column.table))?;
     if !setting::is_on()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::recognise::{Meaning, Reader};
-use super::sys::{Expr, Query, Restriction};
+use super::sys::{Expr, PlannerInfo, Restriction};
 use crate::search::{Search, Value};
 
 /// We read no OR that is nested deeper, because each level copies the searches of those below it.
@@ -26,7 +26,7 @@ impl<'p> Condition<'p> {
     }
 
     /// The search with its values, as far as they are known while planning.
-    pub fn guess(&self, query: &Query<'p>) -> &Search<Value> {
+    pub fn guess(&self, query: &PlannerInfo<'p>) -> &Search<Value> {
         self.guess.get_or_init(|| self.meaning.search.map(&mut |value| query.guess(value).value()))
     }
 

@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::UUIDOID;
 
-use super::sys::{Column, Expr, Function, Operation, Query};
+use super::sys::{Column, Expr, Function, Operation, PlannerInfo};
 use super::trust::{self, Check};
 use crate::id::Ulid;
 use crate::pg::sys::collation::Collation;
@@ -29,7 +29,7 @@ pub struct Key<'p> {
 }
 
 impl<'p> Key<'p> {
-    pub fn of(query: &Query<'p>, column: Column<'p>) -> Self {
+    pub fn of(query: &PlannerInfo<'p>, column: Column<'p>) -> Self {
         if column.kind == UUIDOID {
             return Self { column, spelling: Spelling::Uuid, is_checked: true };
         }
@@ -97,7 +97,7 @@ impl<'p> Key<'p> {
     /// ```
     pub fn bounds(
         &self,
-        query: &Query<'p>,
+        query: &PlannerInfo<'p>,
         search: &Search<Expr<'p>>,
         collation: Collation,
     ) -> Option<Vec<Operation<'p>>> {

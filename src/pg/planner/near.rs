@@ -5,7 +5,7 @@
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::sys::{Expr, Function, Query};
+use super::sys::{Expr, Function, PlannerInfo};
 use crate::pg::sys::calendar;
 use crate::pg::sys::collation::Collation;
 use crate::search::Comparison;
@@ -36,7 +36,7 @@ const F_TIMEZONE_TIMESTAMP: u32 = 6335;
 
 /// The argument of such a function that is the time, and the steps from its result back to that.
 pub fn steps_of<'p>(
-    query: &Query<'p>,
+    query: &PlannerInfo<'p>,
     function: Oid,
     arguments: &[Expr<'p>],
 ) -> Option<(Expr<'p>, Vec<Step<'p>>)> {
@@ -100,7 +100,7 @@ fn holds_instants(kind: Oid) -> Option<bool> {
 /// The spans of the time for which `result`, which these steps make of it, may compare so with the value.
 /// An array or a range is equal to each time in it.
 pub fn spans<'p>(
-    query: &Query<'p>,
+    query: &PlannerInfo<'p>,
     (result, steps): (Expr<'p>, &[Step<'p>]),
     how: Comparison,
     value: Expr<'p>,
@@ -116,12 +116,12 @@ pub fn spans<'p>(
     Some(spans)
 }
 
-fn passing<'p>(query: &Query<'p>, how: Comparison, value: Expr<'p>) -> Option<Expr<'p>> {
+fn passing<'p>(query: &PlannerInfo<'p>, how: Comparison, value: Expr<'p>) -> Option<Expr<'p>> {
     query.call(Function::Spans, &[value, query.integer(how as i32)], Collation::NONE)
 }
 
 /// For how many milliseconds the time gives one result, if the planner can tell.
-pub fn millis_of_one_result<'p>(query: &Query<'p>, steps: &[Step<'p>]) -> Option<u32> {
+pub fn millis_of_one_result<'p>(query: &PlannerInfo<'p>, steps: &[Step<'p>]) -> Option<u32> {
     let micros = |step: &Step<'p>| match *step {
         Step::Zone { .. } => Some(0),
         Step::Truncate { unit } => {
@@ -135,7 +135,7 @@ pub fn millis_of_one_result<'p>(query: &Query<'p>, steps: &[Step<'p>]) -> Option
 }
 
 impl<'p> Step<'p> {
-    fn undo(self, query: &Query<'p>, results: Expr<'p>) -> Option<Expr<'p>> {
+    fn undo(self, query: &PlannerInfo<'p>, results: Expr<'p>) -> Option<Expr<'p>> {
         let (function, arguments) = match self {
             Self::Zone { to_local, zone: None } => {
                 (Function::UndoZone, vec![query.boolean(to_local)])

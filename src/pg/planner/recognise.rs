@@ -7,7 +7,7 @@ use pgrx::pg_sys::{
 
 use super::key::{Decoded, Key};
 use super::near::{self, Step};
-use super::sys::{Call, Expr, Function, Operation, Query, Shape, Table, btree_family};
+use super::sys::{Call, Expr, Function, Operation, PlannerInfo, Shape, Table, btree_family};
 use crate::id::Ulid;
 use crate::pg::sys::collation::Collation;
 use crate::search::{Comparison, Search, Spelling, Test};
@@ -123,7 +123,7 @@ impl<'p> Decoder<'p> {
 
 /// The service of a `_within` call, as an expression that raises the errors of that call but sees no row.
 pub fn checked_service<'p>(
-    query: &Query<'p>,
+    query: &PlannerInfo<'p>,
     service: Expr<'p>,
     collation: Collation,
 ) -> Option<Expr<'p>> {
@@ -176,7 +176,7 @@ impl<'p> Reader<'p> {
         }
     }
 
-    fn query(self) -> &'p Query<'p> {
+    fn query(self) -> &'p PlannerInfo<'p> {
         self.table.query()
     }
 

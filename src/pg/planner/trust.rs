@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::sys::{Cache, Change, CheckCall, Column, Owner, Query, Transaction, catalog};
+use super::sys::{Cache, Change, CheckCall, Column, Owner, PlannerInfo, Transaction, catalog};
 
 #[derive(Clone)]
 pub struct Check {
@@ -52,7 +52,7 @@ pub fn forget(change: Change) {
 }
 
 /// The calls of our functions that the column's table and domains require to hold.
-pub fn checks<'p>(query: &Query<'p>, column: Column<'p>) -> Vec<Check> {
+pub fn checks<'p>(query: &PlannerInfo<'p>, column: Column<'p>) -> Vec<Check> {
     let mut checks = Vec::new();
     for domain in query.domains(column) {
         checks.extend_from_slice(&checks_of(query, Owner::Domain(domain)));
@@ -73,7 +73,7 @@ pub fn checks<'p>(query: &Query<'p>, column: Column<'p>) -> Vec<Check> {
     checks
 }
 
-fn checks_of(query: &Query, owner: Owner) -> Rc<[Check]> {
+fn checks_of(query: &PlannerInfo, owner: Owner) -> Rc<[Check]> {
     let read = || {
         let check = |call: CheckCall| {
             let is_settled = !call.is_validated || is_settled(query, owner, call.writer);
@@ -91,7 +91,7 @@ fn checks_of(query: &Query, owner: Owner) -> Rc<[Check]> {
 }
 
 /// Whether no snapshot of ours sees a row from before this transaction gave the owner a constraint.
-fn is_settled(query: &Query, owner: Owner, writer: Transaction) -> bool {
+fn is_settled(query: &PlannerInfo, owner: Owner, writer: Transaction) -> bool {
     match owner {
         Owner::Table(table) => is_settled_for_table(table, writer),
         // Any other domain may have been given to an old column first, and have got its constraint then.

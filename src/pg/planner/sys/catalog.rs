@@ -5,7 +5,7 @@ use std::ptr::{NonNull, null_mut};
 use pgrx::pg_sys::SysCacheIdentifier::{CONSTROID, PROCOID, TYPEOID};
 use pgrx::pg_sys::{self, HeapTupleData, Oid, TransactionId};
 
-use super::{Column, Expr, Function, Query, Shape};
+use super::{Column, Expr, Function, PlannerInfo, Shape};
 use crate::pg::sys::list::numbered;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +75,7 @@ pub struct Partition {
     pub attacher: Transaction,
 }
 
-impl<'p> Query<'p> {
+impl<'p> PlannerInfo<'p> {
     /// Where a column comes from unchanged, through any views.
     pub fn origin(&self, column: Column<'p>) -> Option<Origin> {
         origin(self.entry(column.table)?, column.number)

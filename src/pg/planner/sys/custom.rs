@@ -3,10 +3,10 @@
 use std::sync::OnceLock;
 
 use pgrx::PgBox;
-use pgrx::pg_sys::{self, CustomPath, List, NodeTag, PlannerInfo, RelOptInfo};
+use pgrx::pg_sys::{self, CustomPath, List, NodeTag, RelOptInfo};
 
 use super::path::Partial;
-use super::{Expr, Index, IndexClause, IndexColumn, Outer, Path, Query, Restriction, Table};
+use super::{Expr, Index, IndexClause, IndexColumn, Outer, Path, PlannerInfo, Restriction, Table};
 use crate::pg::executor::{self, Equality, Plan, Target};
 use crate::pg::sys::compat;
 use crate::pg::sys::list::list;
@@ -169,7 +169,7 @@ fn parallel_divisor(workers: i32) -> f64 {
 
 #[pgrx::pg_guard]
 unsafe extern "C-unwind" fn plan(
-    root: *mut PlannerInfo,
+    root: *mut pg_sys::PlannerInfo,
     rel: *mut RelOptInfo,
     path: *mut CustomPath,
     targets: *mut List,
@@ -179,7 +179,7 @@ unsafe extern "C-unwind" fn plan(
     // SAFETY: PostgreSQL passes a path that `Path::custom` made, and the restrictions in the order in which
     // they must run.
     unsafe {
-        let query = Query::if_ours(root).expect("the query has a path of ours");
+        let query = PlannerInfo::if_ours(root).expect("the query has a path of ours");
         let table = Table::new(&query, rel);
         let mut filters = Restriction::all(restrictions);
         let target: Target = executor::unpack((*path).custom_private);

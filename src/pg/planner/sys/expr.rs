@@ -7,7 +7,7 @@ use pgrx::pg_sys::{
     self, BOOLOID, BPCHAROID, CoercionForm, Datum, List, NodeTag, Oid, TEXTOID, UUIDOID, VARCHAROID,
 };
 
-use super::Query;
+use super::PlannerInfo;
 use crate::id::Ulid;
 use crate::pg::sys::collation::Collation;
 use crate::pg::sys::datum::{self, Interval, Outcome};
@@ -132,7 +132,7 @@ pub fn btree_family(of: Oid) -> Oid {
 }
 
 /// A constant lies in the planner's memory, so only a query can make one, and it lasts no longer.
-impl<'p> Query<'p> {
+impl<'p> PlannerInfo<'p> {
     fn constant(&self, kind: Oid, value: impl Outcome) -> Expr<'p> {
         // SAFETY: each caller below passes a value of that type, which is written to the planner's memory.
         unsafe {

@@ -8,9 +8,9 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use pgrx::pg_sys::panic::pgrx_extern_c_guard;
-use pgrx::pg_sys::{self, Datum, PlannerInfo, RangeTblEntry, RelOptInfo};
+use pgrx::pg_sys::{self, Datum, RangeTblEntry, RelOptInfo};
 
-use super::{Change, Expr, Query, SortedPath, Table, changes, custom, partitions, setting};
+use super::{Change, Expr, PlannerInfo, SortedPath, Table, changes, custom, partitions, setting};
 use crate::pg::sys::call::export;
 use crate::pg::sys::compat;
 use crate::pg::sys::datum::{Argument, Call, Outcome, Running};
@@ -18,7 +18,7 @@ use crate::pg::sys::datum::{Argument, Call, Outcome, Running};
 /// They are called only for a query that calls one of our decoders, whatever the setting says.
 pub struct Rules {
     /// May give another form of such a call.
-    pub simplify: for<'p> fn(&Query<'p>, Expr<'p>) -> Option<Expr<'p>>,
+    pub simplify: for<'p> fn(&PlannerInfo<'p>, Expr<'p>) -> Option<Expr<'p>>,
     /// For each table, before it has its restrictions.
     pub new_table: fn(Table),
     /// For each table, once PostgreSQL has made its own paths.
@@ -63,10 +63,14 @@ pub(super) fn forget(change: Change) {
 ///
 /// `rel` is a base or member relation of the live `root`.
 #[inline]
-unsafe fn apply(root: *mut PlannerInfo, rel: *mut RelOptInfo, rule: fn(&Rules) -> fn(Table)) {
+unsafe fn apply(
+    root: *mut pg_sys::PlannerInfo,
+    rel: *mut RelOptInfo,
+    rule: fn(&Rules) -> fn(Table),
+) {
     // SAFETY: the caller's promise. The guard turns a panic into an error once it has unwound.
     unsafe {
-        if let (Some(query), Some(rules)) = (Query::if_ours(root), RULES.get()) {
+        if let (Some(query), Some(rules)) = (PlannerInfo::if_ours(root), RULES.get()) {
             pgrx_extern_c_guard(|| rule(rules)(Table::new(&query, rel)));
         }
     }
@@ -79,10 +83,10 @@ unsafe fn apply(root: *mut PlannerInfo, rel: *mut RelOptInfo, rule: fn(&Rules) -
 /// # Safety
 ///
 /// `root` is live.
-unsafe fn without_earlier_copies(root: *mut PlannerInfo, next: &dyn Fn()) {
+unsafe fn without_earlier_copies(root: *mut pg_sys::PlannerInfo, next: &dyn Fn()) {
     // SAFETY: a query of ours has a `glob`. After an error, no one reads its list again.
     unsafe {
-        if !setting::is_an_earlier_copys() || Query::if_ours(root).is_none() {
+        if !setting::is_an_earlier_copys() || PlannerInfo::if_ours(root).is_none() {
             return next();
         }
         let dependencies = &raw mut (*(*root).glob).invalItems;
@@ -94,7 +98,7 @@ unsafe fn without_earlier_copies(root: *mut PlannerInfo, next: &dyn Fn()) {
 
 /// Ours runs first, so that an extension which replaces a table's paths also sees those that we add.
 unsafe extern "C-unwind" fn on_paths(
-    root: *mut PlannerInfo,
+    root: *mut pg_sys::PlannerInfo,
     rel: *mut RelOptInfo,
     number: u32,
     entry: *mut RangeTblEntry,
@@ -111,7 +115,7 @@ unsafe extern "C-unwind" fn on_paths(
 /// `apply_scanjoin_target_to_paths` throws away all paths of a partitioned table that is the whole query, and
 /// makes PostgreSQL's own again. So ours is offered again here.
 unsafe extern "C-unwind" fn on_upper_paths(
-    root: *mut PlannerInfo,
+    root: *mut pg_sys::PlannerInfo,
     stage: pg_sys::UpperRelationKind::Type,
     input: *mut RelOptInfo,
     output: *mut RelOptInfo,
@@ -123,7 +127,7 @@ unsafe extern "C-unwind" fn on_upper_paths(
         if stage == pg_sys::UpperRelationKind::UPPERREL_ORDERED
             && (*input).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL
             && !(*(*root).parse).hasTargetSRFs
-            && let (Some(query), Some(rules)) = (Query::if_ours(root), RULES.get())
+            && let (Some(query), Some(rules)) = (PlannerInfo::if_ours(root), RULES.get())
         {
             pgrx_extern_c_guard(|| {
                 if let Some(path) = (rules.sort_partitions)(Table::new(&query, input)) {
@@ -144,7 +148,7 @@ fn _bet_uid_support(request: Request) -> Answer {
 }
 
 /// A request to simplify a call in a query, or `None` for any other.
-struct Request<'call>(Option<(Query<'call>, Expr<'call>)>);
+struct Request<'call>(Option<(PlannerInfo<'call>, Expr<'call>)>);
 
 impl<'call> Argument<'call> for Request<'call> {
     const SQL: Option<&'static str> = Some("internal");
@@ -157,7 +161,7 @@ impl<'call> Argument<'call> for Request<'call> {
                 return Some(Self(None));
             }
             let request = &*node.cast::<pg_sys::SupportRequestSimplify>();
-            let query = Query::calling(request.root, Running::read(call, index)?.0.into());
+            let query = PlannerInfo::calling(request.root, Running::read(call, index)?.0.into());
             Some(Self(query.map(|query| (query, Expr::new(request.fcall)))))
         }
     }

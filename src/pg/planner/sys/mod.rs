@@ -34,6 +34,6 @@ pub use messages::{Explain, debug};
 pub use outer::Outer;
 pub use partitions::Partitioned;
 pub use path::{Bitmap, Path};
-pub use query::{Call, Query};
+pub use query::{Call, PlannerInfo};
 pub use statistics::{has_statistics, rarest_over_average, statistics};
 pub use table::{Restriction, Source, Table};

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::{Function, Query};
+use super::{Function, PlannerInfo};
 use crate::pg::sys::collation::Collation;
 use crate::pg::sys::report::from_server;
 
@@ -53,7 +53,7 @@ pub fn current_user() -> String {
     unsafe { quoted(None, pg_sys::GetUserNameFromId(pg_sys::GetUserId(), true)) }
 }
 
-pub fn function(query: &Query, function: Function) -> String {
+pub fn function(query: &PlannerInfo, function: Function) -> String {
     let oid = query.installed.oid(function);
     // SAFETY: catalog lookups, of which the first gives null for a function that is missing.
     unsafe {
@@ -63,7 +63,7 @@ pub fn function(query: &Query, function: Function) -> String {
 }
 
 /// With the types of its arguments.
-pub fn signature(query: &Query, function: Function) -> String {
+pub fn signature(query: &PlannerInfo, function: Function) -> String {
     // SAFETY: a catalog lookup.
     unsafe { from_server(pg_sys::format_procedure_qualified(query.installed.oid(function))) }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use pgrx::is_a;
-use pgrx::pg_sys::{self, JoinType, NodeTag, ParamPathInfo, PlannerInfo};
+use pgrx::pg_sys::{self, JoinType, NodeTag, ParamPathInfo};
 
 use super::{Column, Expr, Operation, Restriction, Shape, Sorting, Table};
 use crate::pg::sys::collation::Collation;
@@ -15,7 +15,7 @@ const NEVER_RUN: u32 = u32::MAX;
 
 thread_local! {
     /// The last answer of [`Partitioned::any_has_default_by_expression`], for which each partition asks.
-    static ANSWER: Cell<Option<(*mut PlannerInfo, bool)>> = const { Cell::new(None) };
+    static ANSWER: Cell<Option<(*mut pg_sys::PlannerInfo, bool)>> = const { Cell::new(None) };
 }
 
 /// To be called whenever the planner makes a relation.

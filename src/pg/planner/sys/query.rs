@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use pgrx::pg_sys::{self, Oid, PlannerInfo, RTEKind};
+use pgrx::pg_sys::{self, Oid, RTEKind};
 
 use super::functions::{Installed, MARK};
 use super::{Expr, Function, Shape};
@@ -11,9 +11,9 @@ use crate::pg::sys::collation::Collation;
 use crate::pg::sys::compat;
 use crate::pg::sys::list::{items, numbered};
 
-/// One level of a query that calls our functions.
-pub struct Query<'p> {
-    pub(super) root: *mut PlannerInfo,
+/// PostgreSQL's `root`: one level of a query that calls our functions.
+pub struct PlannerInfo<'p> {
+    pub(super) root: *mut pg_sys::PlannerInfo,
     pub(super) installed: Installed,
     /// The first function that the user was found not to have the right to call.
     denied: Cell<Option<Function>>,
@@ -27,13 +27,13 @@ pub struct Call<'p> {
     pub collation: Collation,
 }
 
-impl<'p> Query<'p> {
+impl<'p> PlannerInfo<'p> {
     /// For the support function. It marks the plan, for [`Self::if_ours`].
     ///
     /// # Safety
     ///
     /// `root` is null or lasts for `'p`, and `support` is the OID of the running support function.
-    pub(super) unsafe fn calling(root: *mut PlannerInfo, support: Oid) -> Option<Self> {
+    pub(super) unsafe fn calling(root: *mut pg_sys::PlannerInfo, support: Oid) -> Option<Self> {
         // SAFETY: the caller's promise. An expression outside a query has no root, or an empty one.
         unsafe {
             root.as_ref().filter(|root| !root.glob.is_null() && !root.parse.is_null())?;
@@ -49,7 +49,7 @@ impl<'p> Query<'p> {
     ///
     /// `root` lasts for `'p`.
     #[inline]
-    pub(super) unsafe fn if_ours(root: *mut PlannerInfo) -> Option<Self> {
+    pub(super) unsafe fn if_ours(root: *mut pg_sys::PlannerInfo) -> Option<Self> {
         // SAFETY: the list holds such items.
         unsafe {
             let dependencies = (*root).glob.as_ref()?.invalItems.as_mut()?;
@@ -68,7 +68,10 @@ impl<'p> Query<'p> {
     }
 
     /// Reads a field. No reference outlives this, since the planner changes the root.
-    pub(super) fn get<T>(&self, field: impl FnOnce(&PlannerInfo, &pg_sys::Query) -> T) -> T {
+    pub(super) fn get<T>(
+        &self,
+        field: impl FnOnce(&pg_sys::PlannerInfo, &pg_sys::Query) -> T,
+    ) -> T {
         // SAFETY: the root lasts for `'p`, and has a query.
         unsafe { field(&*self.root, &*(*self.root).parse) }
     }
@@ -163,10 +166,10 @@ impl<'p> Query<'p> {
     }
 
     /// The sub-selects that are planned so far, at any level, up to this number.
-    fn planned(&self, last: usize) -> impl Iterator<Item = &'p PlannerInfo> {
+    fn planned(&self, last: usize) -> impl Iterator<Item = &'p pg_sys::PlannerInfo> {
         // SAFETY: the list holds a root, or null, for each.
         unsafe {
-            items::<PlannerInfo>((*(*self.root).glob).subroots)
+            items::<pg_sys::PlannerInfo>((*(*self.root).glob).subroots)
                 .take(last)
                 .filter_map(|root| root.as_ref())
         }

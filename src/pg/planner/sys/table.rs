@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, JoinType, List, RelOptInfo, RestrictInfo};
 
-use super::{Expr, Index, Query, Shape, Sorting};
+use super::{Expr, Index, PlannerInfo, Shape, Sorting};
 use crate::pg::sys::collation::Collation;
 use crate::pg::sys::compat;
 use crate::pg::sys::list::{items, list};
@@ -68,7 +68,7 @@ pub enum Source {
 
 #[derive(Clone, Copy)]
 pub struct Table<'p> {
-    pub(super) query: &'p Query<'p>,
+    pub(super) query: &'p PlannerInfo<'p>,
     pub(super) rel: *mut RelOptInfo,
 }
 
@@ -76,7 +76,7 @@ impl<'p> Table<'p> {
     /// # Safety
     ///
     /// `rel` is a base or member relation of the query.
-    pub(super) unsafe fn new(query: &'p Query<'p>, rel: *mut RelOptInfo) -> Self {
+    pub(super) unsafe fn new(query: &'p PlannerInfo<'p>, rel: *mut RelOptInfo) -> Self {
         Self { query, rel }
     }
 
@@ -86,7 +86,7 @@ impl<'p> Table<'p> {
         field(unsafe { &*self.rel })
     }
 
-    pub fn query(self) -> &'p Query<'p> {
+    pub fn query(self) -> &'p PlannerInfo<'p> {
         self.query
     }
 
