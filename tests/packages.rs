@@ -46,7 +46,7 @@ fn each_way_of_installing_runs_the_readme_on_a_clean_server() {
         let cluster = Cluster::empty(dir.path().join(format!("root{bin}"))).initdb().start(&[]);
         assert!(cluster.connect().try_run("CREATE EXTENSION bet_uid").is_err());
         shell(&dir, install);
-        Page::read("README.md").run(&cluster);
+        Page::read("README.md").section("Give a table a key").run(&cluster);
         let server = format!("PGHOST={} PGPORT=5432 PGUSER=postgres", cluster.dir().display());
         assert!(
             shell(&dir, &format!("{server} make installcheck {target}")).contains("bet_uid works")

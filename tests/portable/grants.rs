@@ -32,7 +32,7 @@ fn no_function_needs_a_grant_on_another_public_one() {
                     WHEN type = 'uuid'::regtype THEN '2f538402-512f-71f1-9abc-0123456789ab'
                     WHEN type = 'timestamptz'::regtype THEN '{TIME}' WHEN type = 'tstzrange'::regtype THEN '(,)'
                     WHEN type IN ('int'::regtype, 'bigint'::regtype, 'bool'::regtype) THEN '1'
-                    WHEN proname ~ 'bet_uid' THEN upper('{BET}') ELSE '{UUID}' END,
+                    WHEN proname ~ 'or_null' THEN '{BET}' WHEN proname ~ 'bet_uid' THEN upper('{BET}') ELSE '{UUID}' END,
                 type::regtype), ', ' ORDER BY n) FILTER (WHERE type IS NOT NULL))
          FROM pg_proc p LEFT JOIN unnest(proargtypes::oid[], proargnames) WITH ORDINALITY a (type, name, n) ON true
          WHERE pronamespace = 'ids'::regnamespace AND proname !~ '^_bet_uid_|monotonic' GROUP BY p.oid, proname"
