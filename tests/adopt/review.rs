@@ -187,6 +187,23 @@ fn a_helper_is_read_on_its_own_search_path() {
     refused(&mut owner, "old()", "it calls other.noise(), which calls pg_catalog.pg_notify");
 }
 
+#[test]
+fn code_that_is_too_deep_to_read_is_refused_and_rolled_back() {
+    let (_cluster, _, mut owner) = installed();
+    let mut call = |depth: usize| {
+        let deep = format!("hex_id(){}", " || ''".repeat(depth));
+        owner.run(&format!(
+            "DO $outer$ BEGIN
+                 {}; CALL ids.adopt_generator('old()'); RAISE SQLSTATE '22023';
+             EXCEPTION WHEN invalid_parameter_value THEN END $outer$",
+            define("old()", "text", &deep)
+        ));
+        owner.expect("SELECT to_regproc('old')", "NULL");
+    };
+    // At some depth between these, PostgreSQL's parser still has enough stack and our reader has not.
+    (1000..=10_000).step_by(1000).for_each(&mut call);
+}
+
 /// A generator of bet UIDs, which runs these statements first.
 fn bet(parameter: &str, statements: &str, service: &str) -> String {
     format!(

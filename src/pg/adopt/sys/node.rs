@@ -94,18 +94,30 @@ pub(super) unsafe fn analyse(
 pub(super) unsafe fn copy(tree: *mut pg_sys::Node) -> Vec<Node> {
     let mut nodes = Vec::new();
     // SAFETY: the caller vouches for the tree.
-    unsafe { append(tree, (&raw mut nodes).cast()) };
+    unsafe { append(tree, &mut nodes) };
     nodes
 }
 
 /// A tree walker whose context is a `Vec<Node>`.
+///
+/// Only PostgreSQL may call it. The guard turns an error into a jump, which would skip a Rust caller's cleanup.
 #[pgrx::pg_guard]
-unsafe extern "C-unwind" fn append(tree: *mut pg_sys::Node, siblings: *mut c_void) -> bool {
+unsafe extern "C-unwind" fn walker(tree: *mut pg_sys::Node, siblings: *mut c_void) -> bool {
     // SAFETY: PostgreSQL's walkers pass nodes of the tree, and hand the context on unchanged.
+    unsafe { append(tree, &mut *siblings.cast()) };
+    false
+}
+
+/// # Safety
+///
+/// As for [`copy`].
+unsafe fn append(tree: *mut pg_sys::Node, siblings: &mut Vec<Node>) {
+    // SAFETY: the caller vouches for the tree, and each context is a `Vec<Node>`.
     unsafe {
-        let Some(tag) = tree.as_ref().map(|node| node.type_) else { return false };
+        let Some(tag) = tree.as_ref().map(|node| node.type_) else { return };
         if tag == NodeTag::T_List {
-            return pg_sys::expression_tree_walker(tree, Some(append), siblings);
+            pg_sys::expression_tree_walker(tree, Some(walker), std::ptr::from_mut(siblings).cast());
+            return;
         }
         let mut node = Node::leaf(kind_of(tree));
         let children = (&raw mut node.children).cast();
@@ -113,17 +125,16 @@ unsafe extern "C-unwind" fn append(tree: *mut pg_sys::Node, siblings: *mut c_voi
             Kind::Other(_) => {}
             Kind::Select => {
                 let flags = pg_sys::QTW_EXAMINE_RTES_BEFORE as _;
-                pg_sys::query_tree_walker(tree.cast(), Some(append), children, flags);
+                pg_sys::query_tree_walker(tree.cast(), Some(walker), children, flags);
             }
             // The query's walker goes on into the entry by itself.
             _ if tag == NodeTag::T_RangeTblEntry => {}
-            _ => _ = pg_sys::expression_tree_walker(tree, Some(append), children),
+            _ => _ = pg_sys::expression_tree_walker(tree, Some(walker), children),
         }
         if !matches!(node.kind, Kind::Select | Kind::Target | Kind::Clause | Kind::Other(_)) {
             node.data_type = Some(pg_sys::exprType(tree).to_u32());
         }
-        (*siblings.cast::<Vec<Node>>()).push(node);
-        false
+        siblings.push(node);
     }
 }
 
