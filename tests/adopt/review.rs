@@ -283,3 +283,29 @@ fn a_service_that_could_change_is_refused() {
         refused(&mut owner, if parameter.is_empty() { "bet()" } else { "bet(text)" }, words);
     }
 }
+
+#[test]
+fn a_generator_whose_defaults_pass_another_prefix_is_refused() {
+    let (_cluster, _, mut owner) = installed();
+    let words = "not a valid service";
+    owner.run(&bet("s text DEFAULT 'user'", "", "s"));
+    refused(&mut owner, "bet(text)", words);
+
+    owner.run(&bet("s text", "", "s"));
+    owner.run(&format!("CREATE TABLE bets (id text DEFAULT bet('{SERVICE}'))"));
+    for (create, drop) in [
+        ("CREATE TABLE users (id text DEFAULT bet('user'))", "DROP TABLE users"),
+        (
+            "CREATE TABLE users (id char(31) DEFAULT upper(bet(s => 'user'::varchar)))",
+            "DROP TABLE users",
+        ),
+        ("CREATE TABLE users (id text DEFAULT bet(NULL))", "DROP TABLE users"),
+        ("CREATE DOMAIN user_id AS text DEFAULT bet('user')", "DROP DOMAIN user_id"),
+    ] {
+        owner.run(create);
+        refused(&mut owner, "bet(text)", words);
+        owner.run(drop);
+    }
+    owner.run("CALL ids.adopt_generator('bet(text)')");
+    assert!(is_ordered(&mut owner, "INSERT INTO bets DEFAULT VALUES RETURNING id"));
+}

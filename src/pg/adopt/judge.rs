@@ -82,6 +82,8 @@ fn doubt_about_service(
         Some("its argument has a default that is computed")
     } else if !service::only_joins_argument(code) {
         Some("it does more with its service than put it before the ULID")
+    } else if service::gets_invalid_default(old.oid) {
+        Some("a DEFAULT gives it an argument that is not a valid service")
     } else {
         None
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::review::Reviewed;
 use super::routine::Routine;
-use super::sys::body::Step;
+use super::sys::body::{Step, defaults_that_call, parameter_defaults};
 use super::sys::node::{Kind, Node};
 use super::sys::sql::{literal, query};
 use crate::id::{ServiceUid, Text};
@@ -21,6 +21,22 @@ pub fn quotes_only(code: &Reviewed, service: &str) -> bool {
     let quoted: BTreeSet<_> =
         constants.flat_map(|text| text.split('-')).filter(|word| is_service(word)).collect();
     quoted == BTreeSet::from([service])
+}
+
+/// Whether a DEFAULT gives the function a constant that native code would refuse, such as the prefix `user`.
+pub fn gets_invalid_default(function: u32) -> bool {
+    let (callers, own) = (defaults_that_call(function), parameter_defaults(function));
+    let nodes = callers.iter().flat_map(Node::descendants);
+    let calls = nodes.filter(|node| node.kind == Kind::Call(function));
+    calls.flat_map(|call| &call.children).chain(&own).any(is_invalid_constant)
+}
+
+fn is_invalid_constant(node: &Node) -> bool {
+    match (&node.kind, &node.children[..]) {
+        (Kind::Constant(text), _) => !text.as_deref().is_some_and(is_service),
+        (Kind::Cast, [value]) => is_invalid_constant(value),
+        _ => false,
+    }
 }
 
 /// Whether the function does nothing with its argument but join it to other text.

@@ -5,6 +5,8 @@ use pgrx::pg_sys;
 use super::catalog::ProcTuple;
 use super::node::{self, Node};
 use super::plpgsql;
+use super::sql::query;
+use crate::pg::sys::report::to_server;
 
 #[derive(Default)]
 pub struct Body {
@@ -55,6 +57,30 @@ impl Body {
         let steps = trees.into_iter().map(|tree| Step::Query { tree, targets: targets.to_vec() });
         self.steps.extend(steps);
     }
+}
+
+/// Each DEFAULT of a column or a domain that calls the function.
+pub fn defaults_that_call(function: u32) -> Vec<Node> {
+    stored_trees(&format!(
+        "SELECT coalesce(adbin, typdefaultbin) FROM pg_depend
+         LEFT JOIN pg_attrdef a ON (classid, objid) = (a.tableoid, a.oid)
+         LEFT JOIN pg_type t ON (classid, objid) = (t.tableoid, t.oid)
+         WHERE (refclassid, refobjid) = ('pg_proc'::regclass, '{function}')"
+    ))
+}
+
+/// The defaults of the function's parameters.
+pub fn parameter_defaults(function: u32) -> Vec<Node> {
+    stored_trees(&format!("SELECT proargdefaults FROM pg_proc WHERE oid = '{function}'"))
+}
+
+/// Reads the `pg_node_tree` values that a query gives.
+fn stored_trees(select: &str) -> Vec<Node> {
+    let texts: Vec<Option<String>> =
+        query(&format!("ARRAY(SELECT tree::text FROM ({select}) stored (tree))"));
+    // SAFETY: only PostgreSQL can write a value of that type.
+    let read = |text: &String| unsafe { node::copy(pg_sys::stringToNode(to_server(text)).cast()) };
+    texts.iter().flatten().flat_map(read).collect()
 }
 
 /// Reads a body that was given as a string, as `fmgr_sql_validator` does.
