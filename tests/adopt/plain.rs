@@ -5,8 +5,8 @@ use super::{PLPGSQL_GEN_ULID, define, is_ordered, legacy, section};
 use crate::support::*;
 
 const HEADING: &str = "Replace `gen_ulid()`";
-const CREATE: &str = "CREATE EXTENSION bet_uid;";
-const ONE_TABLE: &str = "ALTER TABLE orders ALTER id SET DEFAULT gen_ulid();";
+const CREATE: &str = "CREATE EXTENSION bet_uid SCHEMA public;";
+const ONE_TABLE: &str = "ALTER TABLE ONLY orders ALTER id SET DEFAULT public.gen_ulid();";
 const INSERT: &str = "INSERT INTO orders DEFAULT VALUES RETURNING id";
 
 /// The section's script for one table, its query for many, and its way back.
@@ -120,12 +120,34 @@ fn the_page_runs_as_printed_up_down_and_up_again() {
 }
 
 #[test]
+fn a_trigger_keeps_working_and_a_child_keeps_its_default_whatever_schema_comes_first() {
+    let cluster = Cluster::bare("");
+    let owner = &mut hardened(&cluster, "app");
+    owner.run(
+        "CREATE TABLE child () INHERITS (orders); ALTER TABLE child ALTER id SET DEFAULT '00000000000000000000000000000000';
+         CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id := gen_ulid(); RETURN NEW; END';
+         CREATE TRIGGER stamp BEFORE INSERT ON orders FOR EACH ROW EXECUTE FUNCTION stamp();
+         CREATE SCHEMA owner",
+    );
+    let [up, _, down] = recipes();
+    owner.fails(&with_sql_edition(sql(&up)), "42883");
+    owner.run(sql(&up));
+    assert!(is_ordered(&mut cluster.try_connect("dbname=app user=app").unwrap(), INSERT));
+    owner.run(sql(&down));
+    owner.expect("SELECT to_regprocedure('public.gen_ulid()')", "gen_ulid()");
+    owner.expect(
+        "INSERT INTO child DEFAULT VALUES RETURNING id",
+        "00000000-0000-0000-0000-000000000000",
+    );
+}
+
+#[test]
 fn the_sql_edition_goes_down_and_up_again() {
     let cluster = Cluster::bare("");
     let owner = &mut hardened(&cluster, "app");
     let [up, _, down] = recipes();
     let up = with_sql_edition(sql(&up));
-    let down = sql(&down).replace("DROP EXTENSION bet_uid", "DROP FUNCTION gen_ulid()");
+    let down = sql(&down).replace("DROP EXTENSION bet_uid", "DROP FUNCTION public.gen_ulid()");
     owner.run(&format!("{up} {down}"));
     assert!(!is_ordered(owner, INSERT));
     owner.run(&up);
