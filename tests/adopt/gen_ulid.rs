@@ -192,6 +192,21 @@ fn it_needs_our_own_helper_and_the_right_to_call_it() {
 }
 
 #[test]
+fn the_grant_of_a_hint_works_within_the_script() {
+    let (_cluster, mut db) = legacy(
+        "ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC; CREATE ROLE app; GRANT ALL ON plain TO app",
+    );
+    let page = super::section("For a superuser");
+    let script = page.blocks("sql")[0];
+    let error = db.fails(script, "42501");
+    let (_, grant) = error.hint().unwrap().split_once(": ").unwrap();
+    db.run("ROLLBACK");
+    db.run(&script.replace("CALL ", &format!("{grant} CALL ")));
+    db.run("SET ROLE app");
+    assert!(is_ordered(&mut db, "INSERT INTO plain DEFAULT VALUES RETURNING id"));
+}
+
+#[test]
 fn an_old_name_goes_on_working() {
     for name in ["new_id", "gen_ulid_uuid"] {
         let (_cluster, mut db) = legacy(&format!(

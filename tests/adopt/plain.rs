@@ -246,3 +246,20 @@ fn a_new_body_fails_no_write() {
     });
     assert!(is_ordered(&mut db, INSERT));
 }
+
+#[test]
+fn a_new_body_that_its_owner_could_not_call_changes_nothing() {
+    let cluster = Cluster::bare("");
+    let owner = &mut hardened(&cluster, "app");
+    owner.run(&define("generate_ulid()", "text", "'old'"));
+    let script = section("Give a function a new body");
+    owner.run("ALTER FUNCTION gen_ulid RENAME TO aside");
+    owner.fails(sql(&script), "42501");
+    owner.expect("SELECT generate_ulid()", "old");
+
+    owner.run(CREATE);
+    let superuser = &mut cluster.try_connect("dbname=app").unwrap();
+    superuser.run("GRANT EXECUTE ON FUNCTION gen_ulid_text() TO owner");
+    owner.run(sql(&script));
+    assert!(is_ordered(owner, "SELECT generate_ulid()"));
+}
