@@ -41,6 +41,12 @@ fn each_cause_gets_a_hint_that_cures_it() {
     );
     let not_valid = "; ALTER TABLE t ADD CONSTRAINT valid CHECK (is_bet_uid(id)) NOT VALID";
     let partitions = "PARTITION BY LIST (engine); CREATE TABLE t0 PARTITION OF t FOR VALUES IN (0); CREATE TABLE t1 PARTITION OF t DEFAULT";
+    let checked_partitions = format!(
+        "{partitions} PARTITION BY LIST (engine); CREATE TABLE t2 PARTITION OF t1 FOR VALUES IN (1);
+         CREATE TABLE t3 PARTITION OF t1 DEFAULT; CREATE INDEX ON t (id);
+         ALTER TABLE t0 ADD CONSTRAINT own CHECK (is_bet_uid(id)) NOT VALID;
+         ALTER TABLE t1 ADD CONSTRAINT valid CHECK (is_bet_uid(id)) NOT VALID"
+    );
     for (column, rest, query, causes) in [
         ("text PRIMARY KEY", not_valid, BETS, &["its constraint valid is not validated"][..]),
         ("late PRIMARY KEY", "", BETS, &["its constraint \"Is Bet\" is not validated"]),
@@ -57,14 +63,24 @@ fn each_cause_gets_a_hint_that_cures_it() {
             &["no CHECK (public.is_ulid_key(id))", "not validated"],
         ),
         ("bet_uid COLLATE danish PRIMARY KEY", "", BETS, &["its collation danish"]),
-        ("uuid", "", ULIDS, &["no B-tree index starts with it"]),
-        ("bet_uid", "; CREATE INDEX ON t (n, id)", BETS, &["no B-tree index starts with it"]),
+        ("uuid", "", ULIDS, &["no suitable B-tree index starts with it"]),
+        (
+            "bet_uid",
+            "; CREATE INDEX ON t (n, id)",
+            BETS,
+            &["no suitable B-tree index starts with it"],
+        ),
         (
             "text",
             partitions,
             BETS,
-            &["id of public.t, because it has no CHECK", "not validated", "no B-tree index"],
+            &[
+                "id of public.t, because it has no CHECK",
+                "not validated",
+                "no suitable B-tree index",
+            ],
         ),
+        ("text", &checked_partitions, BETS, &["constraint own is not", "constraint valid is not"]),
     ] {
         fill(&mut cluster.connect(), column, rest);
         // The first EXPLAIN is the one that loads the library.
@@ -77,6 +93,21 @@ fn each_cause_gets_a_hint_that_cures_it() {
         }
         is_cured(db, query);
     }
+}
+
+#[test]
+fn a_check_that_is_not_enforced_counts_as_none() {
+    if cluster::major() < 18 {
+        return skip("NOT ENFORCED needs PostgreSQL 18");
+    }
+    let cluster = Cluster::with(SETTINGS);
+    let db = &mut cluster.connect();
+    fill(db, "text PRIMARY KEY CHECK (is_bet_uid(id)) NOT ENFORCED", "");
+    for cause in ["no CHECK", "not validated"] {
+        let notice = notice(db, BETS, cause);
+        db.run(statement_in(&notice));
+    }
+    is_cured(db, BETS);
 }
 
 #[test]
@@ -108,8 +139,15 @@ fn a_query_that_no_cure_would_help_gets_no_notice() {
     let cluster = Cluster::with(SETTINGS);
     let db = &mut cluster.connect();
     fill(db, "text PRIMARY KEY", "");
+    db.run(
+        "CREATE MATERIALIZED VIEW report AS TABLE t; CREATE TABLE mixed (id uuid);
+         CREATE TABLE invoices (id text PRIMARY KEY CHECK (is_ulid_key(id, 'inv:')))",
+    );
     db.notices();
     for query in [
+        "SELECT * FROM report WHERE bet_uid_time(id) > now()",
+        "SELECT * FROM mixed ORDER BY ulid_v7_time(id) LIMIT 1",
+        "SELECT * FROM invoices WHERE ulid_time(id) > now()",
         "SELECT bet_uid_time(id) FROM t",
         "SELECT * FROM t WHERE bet_uid_time(id) <> now()",
         "SELECT * FROM t WHERE bet_uid_time(id) > clock_timestamp()",

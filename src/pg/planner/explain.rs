@@ -1,7 +1,7 @@
 //! Tells EXPLAIN why a key is not used, where the user can cure the cause. It names no value of a table.
 
 use super::conditions::Conditions;
-use super::key::{Key, spelling_by};
+use super::key::{Decoded, Key, spelling_by};
 use super::matching::Match;
 use super::paths::useful_joins;
 use super::recognise::{Decoder, Reader};
@@ -68,7 +68,9 @@ fn wanted_keys<'p>(reader: Reader<'p>, conditions: &Conditions<'p>) -> Vec<Key<'
         conditions.ours.iter().filter(|condition| !condition.meaning.search.limits_nothing());
     let decoders =
         reader.table.sort_expressions(0).into_iter().filter_map(|expr| Decoder::of(reader, expr));
-    let sorted_by = decoders.filter(Decoder::is_time).map(|decoder| decoder.key);
+    // No index can place the keys that have no time, so a sort of such a column needs a filter too.
+    let can_sort = |decoder: &Decoder| decoder.is_time() && decoder.decoded == Decoded::Time;
+    let sorted_by = decoders.filter(can_sort).map(|decoder| decoder.key);
     filtering.map(|condition| condition.meaning.key.clone()).chain(sorted_by).collect()
 }
 
@@ -87,11 +89,25 @@ impl<'p> Wanted<'_, 'p> {
         names::column(self.table.oid(), self.column().number)
     }
 
-    /// What is done to a partitioned table is done to all its partitions.
-    fn table_to_alter(&self) -> Table<'p> {
+    /// The table, and then those that it is a partition of.
+    fn levels(&self) -> impl Iterator<Item = Table<'p>> {
         let parent =
             |table: &Table<'p>| table.parent().and_then(Partitioned::of).map(Partitioned::table);
-        std::iter::successors(Some(self.table), parent).last().unwrap_or(self.table)
+        std::iter::successors(Some(self.table), parent)
+    }
+
+    /// What is done to a partitioned table is done to all its partitions.
+    fn table_to_alter(&self) -> Table<'p> {
+        self.levels().last().unwrap_or(self.table)
+    }
+
+    /// A partition may have inherited the constraint of this name, or have got it itself.
+    fn highest_with(&self, constraint: &str) -> Table<'p> {
+        let has_it = |table: &Table| {
+            let calls = table.query().check_calls(Owner::Table(table.oid()));
+            calls.iter().any(|call| names::constraint(call.constraint) == constraint)
+        };
+        self.levels().take_while(has_it).last().unwrap_or(self.table)
     }
 
     fn table_name(&self) -> String {
@@ -105,10 +121,10 @@ impl<'p> Wanted<'_, 'p> {
         }
         let lacks_check =
             self.key.is_checked && !Key::of(self.table.query(), self.column()).is_checked;
-        if lacks_check { Some(self.no_check()) } else { self.no_index(indexes) }
+        if lacks_check { self.no_check() } else { self.no_index(indexes) }
     }
 
-    fn no_check(&self) -> Cause {
+    fn no_check(&self) -> Option<Cause> {
         let checks = trust::checks(self.table.query(), self.column());
         let validated: Vec<_> =
             checks.iter().filter(|check| check.call.is_validated).cloned().collect();
@@ -120,11 +136,14 @@ impl<'p> Wanted<'_, 'p> {
             let cure = format!(
                 "End this transaction, and wait for any that this query lists: SELECT pid, xact_start FROM pg_stat_activity WHERE {older};"
             );
-            return Cause { because, cure };
+            return Some(Cause { because, cure });
         }
         match checks.iter().find(|check| !check.call.is_validated) {
-            Some(check) if spelling_by(&checks).is_some() => self.not_validated(check),
-            _ => self.missing_check(),
+            Some(check) if spelling_by(&checks).is_some() => Some(self.not_validated(check)),
+            // We cannot search by its prefix, and a check for another would refuse every new row.
+            _ if checks.iter().any(|check| check.call.function == Function::IsUlidKey) => None,
+            _ if self.table.is_materialized_view() => None,
+            _ => Some(self.missing_check()),
         }
     }
 
@@ -132,7 +151,7 @@ impl<'p> Wanted<'_, 'p> {
         let name = names::constraint(check.call.constraint);
         let owner = match check.owner {
             Owner::Domain(domain) => format!("DOMAIN {}", names::domain(domain)),
-            Owner::Table(_) => format!("TABLE {}", self.table_name()),
+            Owner::Table(_) => format!("TABLE {}", names::relation(self.highest_with(&name).oid())),
         };
         Cause {
             because: format!("its constraint {name} is not validated"),
@@ -148,7 +167,7 @@ impl<'p> Wanted<'_, 'p> {
             ),
             _ => (
                 Function::IsUlidKey,
-                "If the IDs have a prefix or are lowercase, give is_ulid_key those arguments too.",
+                "If the IDs have a prefix or are lowercase, give is_ulid_key those arguments too. For bet UIDs, use is_bet_uid.",
             ),
         };
         let call =
@@ -157,7 +176,7 @@ impl<'p> Wanted<'_, 'p> {
         Cause {
             because: format!("it has no CHECK ({call})"),
             cure: format!(
-                "{first} As the table's owner, add the check, and then validate it: ALTER TABLE {table} ADD CHECK ({call}) NOT VALID;"
+                "{first} Make sure that every row passes the check, because it at once refuses to write one that does not. As the table's owner, add it, and then validate it: ALTER TABLE {table} ADD CHECK ({call}) NOT VALID;"
             ),
         }
     }
@@ -190,7 +209,7 @@ impl<'p> Wanted<'_, 'p> {
                 ),
                 " COLLATE \"C\"",
             ),
-            false => ("no B-tree index starts with it".into(), ""),
+            false => ("no suitable B-tree index starts with it".into(), ""),
         };
         // PostgreSQL cannot do that for a partitioned table.
         let concurrently = if self.table_to_alter().has_members() { "" } else { " CONCURRENTLY" };

@@ -109,6 +109,10 @@ impl<'p> Table<'p> {
             && kinds.contains(&(entry.relkind as u8))
     }
 
+    pub fn is_materialized_view(self) -> bool {
+        self.entry().relkind as u8 == pg_sys::RELKIND_MATVIEW
+    }
+
     pub fn source(self) -> Source {
         use pg_sys::RTEKind::{RTE_FUNCTION, RTE_RESULT, RTE_SUBQUERY, RTE_VALUES};
         let entry = self.entry();
