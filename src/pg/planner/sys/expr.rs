@@ -325,15 +325,20 @@ impl<'p> Expr<'p> {
 
     /// The greatest number among its sub-selects that run again for each row, or 0 if it has none.
     pub fn last_subplan(self) -> usize {
+        // Only PostgreSQL may call this, because its guard hands an error to PostgreSQL.
         #[pgrx::pg_guard]
-        unsafe extern "C-unwind" fn visit(node: *mut pg_sys::Node, last: *mut c_void) -> bool {
+        unsafe extern "C-unwind" fn on_child(node: *mut pg_sys::Node, last: *mut c_void) -> bool {
+            // SAFETY: the walker passes on what `visit` gave it.
+            unsafe { visit(node, last) }
+        }
+        unsafe fn visit(node: *mut pg_sys::Node, last: *mut c_void) -> bool {
             // SAFETY: the tag is checked first, and `last` is the number below.
             unsafe {
                 if pgrx::is_a(node, NodeTag::T_SubPlan) {
                     let last = &mut *last.cast::<i32>();
                     *last = (*node.cast::<pg_sys::SubPlan>()).plan_id.max(*last);
                 }
-                pg_sys::expression_tree_walker(node, Some(visit), last)
+                pg_sys::expression_tree_walker(node, Some(on_child), last)
             }
         }
         let mut last = 0_i32;
