@@ -331,3 +331,11 @@ pub unsafe fn decode_timezone_abbreviation(
         }
     }
 }
+
+/// One that is NOT ENFORCED requires nothing, and cannot be validated.
+pub fn is_enforced(_constraint: &pg_sys::FormData_pg_constraint) -> bool {
+    cfg_select! {
+        any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17") => true,
+        _ => _constraint.conenforced,
+    }
+}

@@ -6,6 +6,7 @@ use pgrx::pg_sys::SysCacheIdentifier::{CONSTROID, PROCOID, TYPEOID};
 use pgrx::pg_sys::{self, HeapTupleData, Oid, TransactionId};
 
 use super::{Column, Expr, Function, PlannerInfo, Shape};
+use crate::pg::sys::compat;
 use crate::pg::sys::list::numbered;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,7 +123,7 @@ impl<'p> PlannerInfo<'p> {
                 let constraint: &pg_sys::FormData_pg_constraint = &*pg_sys::GETSTRUCT(row).cast();
                 (constraint, Transaction::that_wrote(row), Expr::new(tree))
             };
-            if is_enforced(constraint) {
+            if compat::is_enforced(constraint) {
                 let read = |condition| self.check_call(condition, constraint, writer);
                 calls.extend(expression.conjuncts().into_iter().filter_map(read));
             }
@@ -176,14 +177,6 @@ impl Owner {
             let is_first_version = u32::from((*row.t_data).t_infomask) & pg_sys::HEAP_UPDATED == 0;
             is_first_version.then(|| Transaction::that_wrote(row))
         })
-    }
-}
-
-/// One that is NOT ENFORCED requires nothing, and cannot be validated.
-fn is_enforced(_constraint: &pg_sys::FormData_pg_constraint) -> bool {
-    cfg_select! {
-        any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17") => { true }
-        _ => { _constraint.conenforced }
     }
 }
 
