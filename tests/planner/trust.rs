@@ -273,3 +273,18 @@ fn entries_of_deleted_rows_that_are_no_ids_are_passed_over() {
         db.expect(&query, rows);
     }
 }
+
+#[test]
+fn an_open_transaction_notices_that_a_domain_has_lost_its_check() {
+    let cluster = Cluster::with("autovacuum = off");
+    let (reader, owner) = (&mut cluster.connect(), &mut cluster.connect());
+    owner.run("CREATE DOMAIN k AS text COLLATE \"C\" CONSTRAINT valid CHECK (is_ulid_key(VALUE))");
+    owner.run("CREATE TABLE t (id k PRIMARY KEY); INSERT INTO t VALUES (gen_ulid_text())");
+    let recent = "SELECT count(*) FROM t WHERE ulid_time(id) BETWEEN now() - interval '1 h' AND now() + interval '1 h'";
+    reader.run("SET enable_seqscan = off; BEGIN");
+    reader.expect_plan(recent, "Index Cond");
+    reader.expect(recent, "1");
+    owner.run("ALTER DOMAIN k DROP CONSTRAINT valid");
+    owner.run("INSERT INTO t VALUES ('inv_' || gen_ulid_text())");
+    reader.expect(recent, "2");
+}

@@ -55,6 +55,8 @@ pub fn forget(change: Change) {
 pub fn checks<'p>(query: &PlannerInfo<'p>, column: Column<'p>) -> Vec<Check> {
     let mut checks = Vec::new();
     for domain in query.domains(column) {
+        // Dropping a domain's constraint locks no table, so our transaction may not have heard of it.
+        catalog::catch_up();
         checks.extend_from_slice(&checks_of(query, Owner::Domain(domain)));
     }
     if let Some(origin) = query.origin(column) {

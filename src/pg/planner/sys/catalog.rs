@@ -180,6 +180,12 @@ impl Owner {
     }
 }
 
+/// Takes in the changes that other sessions have committed, as getting a new lock does.
+pub fn catch_up() {
+    // SAFETY: any catalog lookup may do the same.
+    unsafe { pg_sys::AcceptInvalidationMessages() }
+}
+
 pub fn is_partitioned(table: u32) -> bool {
     // SAFETY: a catalog lookup.
     unsafe { pg_sys::get_rel_relkind(table.into()) as u8 == pg_sys::RELKIND_PARTITIONED_TABLE }
