@@ -152,6 +152,9 @@ fn a_query_that_no_cure_would_help_gets_no_notice() {
         "SELECT * FROM t WHERE bet_uid_time(id) <> now()",
         "SELECT * FROM t WHERE bet_uid_time(id) > clock_timestamp()",
         "SELECT * FROM t WHERE bet_uid_time_or_null(id) > now()",
+        &format!(
+            "SELECT * FROM t WHERE bet_uid_time_or_null(id) > now() AND bet_uid_service(id) = '{SERVICE}'"
+        ),
         &format!("SELECT * FROM t WHERE id = '{BET}' AND bet_uid_time(id) > now()"),
         &format!("SELECT * FROM t WHERE bet_uid_within(id, '{SERVICE}', tstzrange(now(), NULL))"),
     ] {

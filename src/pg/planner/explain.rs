@@ -121,7 +121,19 @@ impl<'p> Wanted<'_, 'p> {
         }
         let lacks_check =
             self.key.is_checked && !Key::of(self.table.query(), self.column()).is_checked;
-        if lacks_check { self.no_check() } else { self.no_index(indexes) }
+        match lacks_check {
+            true if self.holds_other_ids() => None,
+            true => self.no_check(),
+            false => self.no_index(indexes),
+        }
+    }
+
+    /// A query that uses `bet_uid_time_or_null` shows that the column can have no CHECK.
+    fn holds_other_ids(&self) -> bool {
+        let mut conditions = self.conditions.ours.iter();
+        conditions.any(|condition| {
+            condition.column() == self.column().number && condition.meaning.search.skips_timeless()
+        })
     }
 
     fn no_check(&self) -> Option<Cause> {
