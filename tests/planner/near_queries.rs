@@ -1,8 +1,8 @@
-//! Random conditions on a function of the time, such as its date in some zone.
+//! Random conditions on a function of the time, such as its date in some zone, and the zones that chance would miss.
 
 use super::queries::{Outer, ZONES};
 use super::world::World;
-use crate::support::Dice;
+use crate::support::{Cluster, Db, Dice, skip};
 
 /// Abbreviations, of which `MSK` has changed its meaning, and POSIX rules, the last with two hours of summer.
 const ODD_ZONES: [&str; 7] =
@@ -99,4 +99,46 @@ impl World {
             _ => format!("{near} {operator} ({a}){cast}"),
         }
     }
+}
+
+/// `t` has a row for each ten seconds of the eight hours on either side of the start of 2026.
+fn around_new_year(cluster: &Cluster) -> Db {
+    let mut db = cluster.connect();
+    db.run(
+        "CREATE TABLE t (id uuid PRIMARY KEY, at timestamptz);
+         INSERT INTO t SELECT gen_ulid(at), at
+         FROM generate_series(timestamptz '2025-12-31 16:00Z', '2026-01-01 08:00Z', '10 s') at;
+         ANALYZE t; SET enable_seqscan = off",
+    );
+    db
+}
+
+#[track_caller]
+fn assert_key_agrees_with_column(db: &mut Db, condition: &str) {
+    let count = |time| format!("SELECT count(*) FROM t WHERE {}", condition.replace('@', time));
+    let right = db.number(&count("at"));
+    assert!(right > 0, "{condition}");
+    db.expect_plan(&count("ulid_time(id)"), "Index Cond");
+    assert_eq!(db.number(&count("ulid_time(id)")), right, "{condition}");
+}
+
+#[test]
+fn a_zone_with_summer_time_all_year_keeps_its_first_day() {
+    let cluster = Cluster::new();
+    let db = &mut around_new_year(&cluster);
+    for zone in ["EST5EDT,0/0,J365/25", "<+00>0<+01>,0/0,J365/25"] {
+        let day = format!("date_trunc('day', @, '{zone}')");
+        let first_day = day.replace('@', "timestamptz '2026-01-01 08:00Z'");
+        assert_key_agrees_with_column(db, &format!("{day} = {first_day}"));
+    }
+}
+
+#[test]
+fn a_zone_that_counts_leap_seconds_keeps_the_end_of_its_day() {
+    let cluster = Cluster::new();
+    let db = &mut around_new_year(&cluster);
+    if db.try_run("SELECT now() AT TIME ZONE 'right/UTC'").is_err() {
+        return skip("this server lacks the zones that count leap seconds");
+    }
+    assert_key_agrees_with_column(db, "(@ AT TIME ZONE 'right/UTC')::date = '2025-12-31'");
 }

@@ -39,12 +39,13 @@ impl Zone {
         Self(Rules::Named(unsafe { pg_sys::session_timezone }))
     }
 
-    /// This follows `DecodeTimezoneName`.
+    /// This follows `DecodeTimezoneName`. It gives no zone that counts leap seconds, such as `right/UTC`, because
+    /// those shift its local times by more than its offsets. A session cannot have such a zone.
     pub fn named(name: &[u8]) -> Option<Self> {
         let name =
             CString::new(name).ok().filter(|_| name.len() <= pg_sys::TZ_STRLEN_MAX as usize)?;
         let (mut seconds, mut zone) = (0, null_mut());
-        // SAFETY: both take a C string, and the first writes one of the two results.
+        // SAFETY: both look-ups take a C string, and the first writes one of the two results.
         let rules = unsafe {
             match compat::decode_timezone_abbreviation(
                 lowercase(name.as_bytes()),
@@ -56,7 +57,14 @@ impl Zone {
                 _ => Rules::Named(pg_sys::pg_tzset(name.as_ptr()).as_mut()?),
             }
         };
-        Some(Self(rules))
+        let counts_leap_seconds = match rules {
+            Rules::Fixed(_) => false,
+            // SAFETY: it only computes.
+            Rules::Named(zone) | Rules::Abbreviation(zone, _) => unsafe {
+                !pg_sys::pg_tz_acceptable(zone)
+            },
+        };
+        (!counts_leap_seconds).then_some(Self(rules))
     }
 
     /// The least and the greatest offset that it has in this span of instants.
@@ -74,15 +82,15 @@ impl Zone {
         let (mut from, until) = (unix_seconds(instants.start()), unix_seconds(instants.end()));
         let (mut least, mut greatest) = (i64::MAX, i64::MIN);
         while from <= until {
-            let (mut offset, mut change) = (0, 0);
-            // SAFETY: it only computes, and writes the offset at `from` and when that changes next.
+            let (mut offset, mut change, mut next_offset) = (0, 0, 0);
+            // SAFETY: it only computes, and writes the offset at `from`, when that changes next, and to what.
             let found = unsafe {
                 pg_sys::pg_next_dst_boundary(
                     &from,
                     &mut offset,
                     &mut 0,
                     &mut change,
-                    &mut 0,
+                    &mut next_offset,
                     &mut 0,
                     zone,
                 )
@@ -90,8 +98,12 @@ impl Zone {
             if found < 0 {
                 return unknown;
             }
+            // A rule for summer time all year has a winter that lasts no time, and PostgreSQL still reads some
+            // local times by it.
+            let next_offset = (found > 0 && change <= until).then_some(next_offset);
             // `AT TIME ZONE` goes by the abbreviation's meaning, and `date_trunc` by its zone.
-            for seconds in [Some(offset), self.meaning_at(from)].into_iter().flatten() {
+            for seconds in [Some(offset), next_offset, self.meaning_at(from)].into_iter().flatten()
+            {
                 (least, greatest) = (least.min(seconds), greatest.max(seconds));
             }
             from = if found > 0 { change.max(from + 1) } else { i64::MAX };
