@@ -102,7 +102,7 @@ fn a_text_key_is_spread_and_unique_and_each_shard_uses_it() {
 
 #[test]
 fn a_domain_loses_lookups_only_as_the_distribution_column() {
-    let Some(([coordinator, _worker, _other_worker], mut db)) = citus() else { return };
+    let Some((_nodes, mut db)) = citus() else { return };
     db.run("CREATE EXTENSION bet_uid");
     db.run("CREATE DOMAIN own AS text CHECK (VALUE <> '')");
     for (table, key_type, id, column, found) in [
@@ -117,7 +117,30 @@ fn a_domain_loses_lookups_only_as_the_distribution_column() {
         db.expect(&format!("SELECT count(*) FROM {table}"), "1");
         db.expect(&format!("SELECT count(*) FROM {table} WHERE id = '{id}'"), found);
     }
+}
+
+#[test]
+fn the_mend_keeps_children_and_the_rows_that_a_policy_hides() {
+    let Some(([coordinator, _worker, _other_worker], mut db)) = citus() else { return };
+    let by_domain = block(DISTRIBUTE).replace(" text ", " bet_uid ");
+    by_domain.replace(" CHECK (is_bet_uid(id))", "").run_in(&coordinator, &mut db);
+    db.run(&format!("INSERT INTO bets SELECT id, 7 FROM unnest(ARRAY['{BET}']) id"));
+    db.run("INSERT INTO legs SELECT id, 2 FROM bets");
+    db.run("CREATE POLICY large ON bets USING (stake > 1e9)");
+    db.run("ALTER TABLE bets ENABLE ROW LEVEL SECURITY");
+    let force = "ALTER TABLE bets FORCE ROW LEVEL SECURITY";
+    db.run(force);
+    let statements: Vec<_> = block(MEND).statements().into_iter().map(|one| one.sql).collect();
+    db.fails(&statements.join(";"), "42501");
+    db.run("ROLLBACK");
+
+    db.run("ALTER TABLE bets NO FORCE ROW LEVEL SECURITY");
     block(MEND).run_in(&coordinator, &mut db);
-    db.expect(&format!("SELECT player FROM bets WHERE id = '{BET}'"), "7");
-    db.fails("INSERT INTO bets VALUES ('bad')", "23514");
+    db.expect(&format!("SELECT stake FROM bets WHERE id = '{BET}'"), "7");
+    db.expect(&format!("SELECT odds FROM legs WHERE bet_id = '{BET}'"), "2");
+    db.expect("SELECT pg_relation_size('bets') + pg_relation_size('legs')", "0");
+    db.fails("INSERT INTO bets VALUES ('bad', 1)", "23514");
+    db.fails(&format!("INSERT INTO legs VALUES (gen_bet_uid('{SERVICE}'), 2)"), "23503");
+    db.run(force);
+    db.expect("SELECT count(*) FROM bets", "0");
 }
