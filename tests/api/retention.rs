@@ -83,6 +83,42 @@ fn bets_partitioned_by_time_stay_unique_in_every_zone_and_lookups_prune() {
     }
 }
 
+#[test]
+fn a_partition_shows_no_row_that_its_table_hides() {
+    for (heading, table) in [("Bets", "bets"), ("An existing ledger", "ledger")] {
+        let (cluster, mut db) = realistic::owner();
+        db.run("CREATE ROLE reader; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO reader");
+        section(heading).run_in(&cluster, &mut db);
+        db.run(&format!(
+            "EXECUTE book ('{BET}', 1); ALTER TABLE {table} ENABLE ROW LEVEL SECURITY;
+             CREATE POLICY small ON {table} USING (stake < 2);
+             SET ROLE reader; SET row_security = on"
+        ));
+        db.expect(&format!("SELECT count(*) FROM {table}"), "1");
+        db.expect(&format!("SELECT count(*) FROM {table}_may"), "0");
+    }
+}
+
+#[test]
+fn a_partition_is_dropped_and_the_foreign_key_stays() {
+    let (cluster, mut db) = realistic::owner();
+    section("Bets").run_in(&cluster, &mut db);
+    db.run(&format!(
+        "CREATE TABLE legs (bet_id text, created_at timestamptz, FOREIGN KEY (bet_id, created_at) REFERENCES bets);
+         EXECUTE book ('{BET}', 1); INSERT INTO legs SELECT id, created_at FROM bets"
+    ));
+    let orphan = format!("INSERT INTO legs VALUES ('{BET}', now())");
+    // What the page warns of.
+    db.run(&format!("BEGIN; DROP TABLE bets_may CASCADE; {orphan}; ROLLBACK"));
+
+    let page = Page::read("docs/retention.md");
+    let drop = page.blocks("sql drop.sql")[0];
+    db.fails(drop, "23503");
+    db.run("DELETE FROM legs");
+    Page::of(drop).run_in(&cluster, &mut db);
+    db.fails(&orphan, "23503");
+}
+
 /// Tries to book the ID once from each zone, each time with a greater stake.
 fn book_from_each_zone(db: &mut Db, id: &str) {
     for (stake, zone) in ZONES.iter().enumerate() {
