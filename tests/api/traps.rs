@@ -97,6 +97,13 @@ fn support_passes_over_old_ids() {
     ));
     Page::read("docs/traps.md").run_in(&cluster, db);
     db.expect("EXECUTE pasted ('B-17')", "B-17");
+    for old in [BET.to_uppercase(), format!("{BET} ")] {
+        db.run(&format!("INSERT INTO bets VALUES ('{old}')"));
+        let found = db.run(&format!("EXECUTE pasted ('{old}')"));
+        let mut found: Vec<_> = found.lines().collect();
+        found.sort_by_key(|&id| id == BET);
+        assert_eq!(found, [&old, BET]);
+    }
     db.expect(&format!("EXECUTE mistyped ('{}')", &BET[..35]), BET);
     db.expect("EXECUTE future", "");
     db.fails(&format!("EXECUTE by_ulid ('{}')", &BET[17..]), "22P02");
