@@ -37,6 +37,22 @@ fn the_examples_use_the_key_and_show_no_hidden_row() {
 }
 
 #[test]
+fn an_index_on_the_time_serves_a_wallet_of_mostly_other_ids() {
+    let cluster = Cluster::new();
+    let db = &mut cluster.connect();
+    db.run(&format!(
+        "CREATE TABLE wallet (trx_id text PRIMARY KEY);
+         INSERT INTO wallet SELECT md5(n::text) FROM generate_series(1, 18000) n;
+         INSERT INTO wallet SELECT gen_bet_uid('{SERVICE}', to_timestamp(1e9 + n)) FROM generate_series(1, 2000) n;
+         CREATE INDEX wallet_time ON wallet (bet_uid_time_or_null(trx_id)); ANALYZE wallet"
+    ));
+    let minute =
+        "SELECT count(*) FROM wallet WHERE bet_uid_time_or_null(trx_id) <= to_timestamp(1e9 + 60)";
+    db.expect(minute, "60");
+    db.expect_plan(minute, "wallet_time");
+}
+
+#[test]
 fn now_misses_the_transactions_own_row() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
