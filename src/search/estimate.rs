@@ -92,14 +92,6 @@ impl Search<Value> {
         }
     }
 
-    pub fn has_unknown_period(&self) -> bool {
-        self.of(Part::Time).any(|test| match test {
-            Test::Period { first, last, .. } => first.iter().chain(last).any(Value::is_unknown),
-            Test::Periods { list, .. } => list.is_unknown(),
-            _ => false,
-        })
-    }
-
     /// Random UUIDs are spread over all the times that a ULID holds, so nearly all are in the future.
     fn share_of_random_uuids(&self) -> f64 {
         let reach = checked_share(self.set(Part::Time).size() / u128::MAX as f64);

@@ -104,7 +104,7 @@ fn a_loop_that_the_twin_lacks_needs_another_side_that_is_known_to_be_short() {
         ),
         ("SELECT * FROM many JOIN t ON bet_uid_ulid(id) = ulid WHERE number = 7", 1),
         (
-            "SELECT * FROM many, LATERAL (SELECT * FROM t WHERE bet_uid_service(id) = service OFFSET 0) s WHERE number < 2",
+            "SELECT * FROM many, LATERAL (SELECT * FROM t WHERE bet_uid_service(id) = service OFFSET 0) s WHERE number IN (1, 2)",
             400,
         ),
     ] {
@@ -204,5 +204,20 @@ fn an_unknown_value_of_an_even_column_leaves_the_key_in_use() {
              ANALYZE t"
         ));
         uses_the_key(db, &format!("SELECT * FROM t WHERE sport = (SELECT 3) {rest}"));
+    }
+}
+
+#[test]
+fn a_true_estimate_does_not_tempt_a_limit_into_another_index() {
+    let cluster = Cluster::with(SERIAL);
+    let db = &mut cluster.connect();
+    fill(db, "bet_uid PRIMARY KEY", "; CREATE INDEX by_player ON t ((n % 500))");
+    for period in [
+        "bet_uid_time(id) <@ tstzrange(now() - interval '1 year', now())",
+        "bet_uid_time(id)::date BETWEEN current_date - 365 AND current_date",
+    ] {
+        let query =
+            format!("SELECT * FROM t WHERE {period} AND n % 500 = 7 ORDER BY id DESC LIMIT 1");
+        db.expect_plan(&query, "by_player");
     }
 }

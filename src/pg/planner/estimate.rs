@@ -42,28 +42,13 @@ impl<'p> Estimator<'p> {
 
         let by_key = conditions.by_key(|one| !one.is_summary && !self.is_measured(one));
         for on_key in by_key.values() {
-            selectivity *= self.key_selectivity(on_key);
+            selectivity *= self.estimate(&on_key[0].meaning.key, on_key, |_| true).found;
         }
         for Or { arms, .. } in &conditions.ors {
             let fails_all: f64 = arms.iter().map(|arm| 1.0 - self.selectivity(arm)).product();
             selectivity *= 1.0 - fails_all;
         }
         selectivity
-    }
-
-    /// For the conditions on one key. The twin has only PostgreSQL's guess for a date that is not known yet. A
-    /// greater one would tempt PostgreSQL to look for a LIMIT's rows in an index that cannot find them.
-    fn key_selectivity(&self, on_key: &[&Condition<'p>]) -> f64 {
-        let ours = self.estimate(&on_key[0].meaning.key, on_key, |_| true).found;
-        let is_guess = |condition: &&Condition<'p>| {
-            !condition.meaning.is_of_time
-                && condition.guess(self.table.query()).has_unknown_period()
-        };
-        if !on_key.iter().all(is_guess) {
-            return ours;
-        }
-        let restrictions: Vec<_> = on_key.iter().map(|condition| condition.restriction).collect();
-        ours.min(self.table.selectivity(&restrictions))
     }
 
     /// Statistics on the decoded value itself are better than any that we can derive.

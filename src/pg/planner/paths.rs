@@ -50,10 +50,18 @@ fn add_to_plain(table: Table) {
     let estimator = Estimator::new(table);
     for (rivals, conditions) in candidates {
         if conditions.has_ours() {
-            rivals.outer.set_rows(table.tuples() * estimator.selectivity(&conditions));
+            correct_rows(rivals.outer, &estimator, &conditions);
         }
         Offers { table, estimator: &estimator, rivals }.make(&indexes, &conditions);
     }
+}
+
+/// Under a LIMIT and another filter, we only lower the estimate. A higher one would tempt PostgreSQL to walk an
+/// index in the wanted order and hope for early rows, and the two filters may have none in common.
+fn correct_rows<'p>(outer: Outer<'p>, estimator: &Estimator<'p>, conditions: &Conditions<'p>) {
+    let rows = outer.table().tuples() * estimator.selectivity(conditions);
+    let may_tempt = !outer.table().query().wants_all_rows() && !conditions.others.is_empty();
+    outer.set_rows(if may_tempt { rows.min(outer.rows()) } else { rows });
 }
 
 /// A scan of the key that PostgreSQL makes anyway gets our bounds. It keeps its cost, so that it is chosen no

@@ -132,14 +132,17 @@ impl<'p> Outer<'p> {
 
     /// The share of such a scan's rows that the query is expected to take.
     pub fn share_wanted(self) -> f64 {
-        // SAFETY: the parameters are null or live.
-        let rows =
-            unsafe { self.parameters().as_ref() }.map_or(self.table.rows(), |info| info.ppi_rows);
         match self.table.query.get(|root, _| root.tuple_fraction) {
             ..=0.0 => 1.0,
             share @ ..1.0 => share,
-            count => f64::min(count / rows, 1.0),
+            count => f64::min(count / self.rows(), 1.0),
         }
+    }
+
+    /// How many rows one scan is estimated to give.
+    pub fn rows(self) -> f64 {
+        // SAFETY: the parameters are null or live.
+        unsafe { self.parameters().as_ref() }.map_or(self.table.rows(), |info| info.ppi_rows)
     }
 
     /// The least share of the table that any of its paths so far reads, given these values.
