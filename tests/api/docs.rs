@@ -27,6 +27,7 @@ fn readme() {
 fn readme_replaces_the_plpgsql_function() {
     let cluster = Cluster::bare("");
     let owner = &mut portable::owned_database(&cluster, "app", "");
+    owner.run("SET search_path = public");
     owner.run(&format!("CREATE EXTENSION pgcrypto; {}", read("sql/plpgsql_gen_ulid.sql")));
     owner.run("CREATE TABLE orders (id uuid PRIMARY KEY DEFAULT gen_ulid())");
     Page::read("README.md").section("Replace your PL/pgSQL `gen_ulid()`").run_in(&cluster, owner);
