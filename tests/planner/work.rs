@@ -1,4 +1,4 @@
-//! Random queries on skewed tables do at most twice the work of the twin or of the setting off,
+//! Random queries on skewed tables seldom do more than twice the work of the twin or of the setting off,
 //! whichever does more. Work is counted in pages and entries, never in time.
 
 use crate::support::*;
