@@ -68,9 +68,10 @@ fn a_rescan_is_shared_anew() {
 
 #[test]
 fn a_small_partition_is_left_whole_to_one_worker() {
+    // From 18, a Parallel Append takes a disabled sequential scan if that is cheaper, so `u` gets many pages.
     let (_cluster, mut db) = with_workers();
     db.run(
-        "CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u SELECT * FROM t WHERE n % 40 = 0; ANALYZE u;
+        "CREATE TABLE u (LIKE t INCLUDING ALL) WITH (fillfactor = 10); INSERT INTO u SELECT * FROM t WHERE n % 40 = 0; ANALYZE u;
          SET parallel_setup_cost = 20",
     );
     let query = "SELECT count(n) FROM (TABLE t UNION ALL TABLE u) s WHERE bet_uid_time(id) > now() - interval '10 days'";
