@@ -22,7 +22,7 @@ const UNITS: [&str; 13] = [
     "year",
     "millennium",
 ];
-const STRIDES: [&str; 6] = ["15 min", "1 day", "1 ms", "7 us", "25 hours", "1000000 days"];
+const STRIDES: [&str; 6] = ["15 min", "1 day", "1 ms", "7 us", "25 hours", "100000 days"];
 
 #[derive(Clone, Copy)]
 enum Type {
