@@ -174,8 +174,10 @@ fn no_name_changes_its_meaning_under_a_superusers_statements() {
         std::thread::scope(|scope| {
             let mut owner = owner;
             owner.run("SELECT pg_advisory_lock(1); SET lock_timeout = '10ms'");
+            // A rename waits for the script while that waits for the owner, so the script must not look for a
+            // deadlock then. Going native has its own timeout, and looks as it begins to wait.
+            superuser.run("SET deadlock_timeout = '1h'");
             scope.spawn(|| superuser.run(script));
-            // Going native would give way, and start again, if it found a deadlock as it begins to wait.
             owner.wait_for("SELECT EXISTS (SELECT FROM pg_locks WHERE waitstart < clock_timestamp() - interval '1 s')");
             for rename in renames {
                 owner.fails(rename, "55P03");
