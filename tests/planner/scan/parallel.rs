@@ -57,8 +57,10 @@ fn live_rows_with_other_keys_are_in_no_share() {
 fn a_rescan_is_shared_anew() {
     let (_cluster, mut db) = with_workers();
     db.run("SET enable_material = off");
+    // A sub-select would need a disabled scan, whose cost would drown the difference between the plans.
+    let since = db.run("SELECT since + interval '1 hour 1 s' - interval '10 days' FROM w");
     let query = format!(
-        "SELECT sum FROM (SELECT sum(n) FROM t WHERE {TEN_DAYS}) s RIGHT JOIN (VALUES (1), (2), (3)) v ON true"
+        "SELECT sum FROM (SELECT sum(n) FROM t WHERE bet_uid_time(id) > '{since}') s RIGHT JOIN (VALUES (1), (2), (3)) v ON true"
     );
     db.expect_plan(&query, "Parallel Custom Scan (BetUidScan)");
     assert!(db.run(&format!("EXPLAIN ANALYZE {query}")).contains("loops=3)"));
