@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, RelOptInfo};
 
-use super::{Partitioned, Table};
+use super::{Outer, Partitioned, Table};
 use crate::pg::sys::compat;
 use crate::pg::sys::list::{items, list};
 
@@ -17,9 +17,8 @@ pub struct SortedPath<'p> {
 impl<'p> SortedPath<'p> {
     /// The one that `generate_orderedappend_paths` would pick of a partition. `None` if it needs another table.
     pub fn cheapest(table: Table<'p>) -> Option<Self> {
-        let (pathkeys, wanted) =
-            table.query.get(|root, _| (root.query_pathkeys, root.tuple_fraction));
-        let share = if wanted >= 1.0 { wanted / table.rows() } else { wanted };
+        let pathkeys = table.query.get(|root, _| root.query_pathkeys);
+        let share = Outer::least(table).share_wanted();
         // SAFETY: the partition has all its paths, and so its cheapest one.
         unsafe {
             let paths = (*table.rel).pathlist;
