@@ -126,11 +126,12 @@ impl<'p> Offers<'_, 'p> {
         if found.search.limits_nothing() || !self.allows(found, reads, &steering.used) {
             return;
         }
+        if outer.is_empty() && table.query().wants_all_rows() {
+            return offer(Demand::AllRows, 0, work.cost_skipping(index.share_skipped()));
+        }
         let unsorted = work.cost(None);
         let drops_rows = !filters.is_empty() || outer.is_empty() && table.has_joins();
-        if outer.is_empty() && table.query().wants_all_rows() {
-            offer(Demand::AllRows, 0, work.cost_skipping(index.share_skipped()));
-        } else if drops_rows && !found.has_one_prefix() {
+        if drops_rows && !found.has_one_prefix() {
             // Only the last service may have rows that pass, and a merge would come to those at once.
             offer(Demand::SomeRows, 0, Cost { startup: unsorted.total, ..unsorted });
             let oldest_first =

@@ -63,7 +63,8 @@ pub fn checks<'p>(query: &PlannerInfo<'p>, column: Column<'p>) -> Vec<Check> {
         for check in checks_of(query, Owner::Table(origin.table)).iter() {
             let misses_children = origin.has_children && check.call.is_no_inherit;
             if check.call.column == origin.column && !misses_children {
-                let attacher = || recent_attacher(origin.table).filter(|_| origin.has_children);
+                let attacher =
+                    || origin.has_children.then(|| recent_attacher(origin.table)).flatten();
                 checks
                     .push(Check { waits_for: check.waits_for.or_else(attacher), ..check.clone() });
             }
