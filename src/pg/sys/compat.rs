@@ -339,3 +339,18 @@ pub fn is_enforced(_constraint: &pg_sys::FormData_pg_constraint) -> bool {
         _ => _constraint.conenforced,
     }
 }
+
+/// How many calls are using a compiled PL/pgSQL function.
+///
+/// # Safety
+///
+/// `function` is live.
+pub unsafe fn use_count(function: *mut pg_sys::PLpgSQL_function) -> *mut u64 {
+    // SAFETY: the caller vouches for the pointer.
+    unsafe {
+        cfg_select! {
+            any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17") => &raw mut (*function).use_count,
+            _ => &raw mut (*function).cfunc.use_count,
+        }
+    }
+}

@@ -12,6 +12,7 @@ use pgrx::pg_sys::{self, FunctionCallInfo, List, PLpgSQL_expr, PLpgSQL_function,
 
 use super::body::{Body, Step};
 use super::node::{self, Node};
+use crate::pg::sys::compat::use_count;
 use crate::pg::sys::list::items;
 use crate::pg::sys::report::from_server;
 
@@ -71,19 +72,6 @@ impl Drop for Reader {
         unsafe {
             (*self.function).cur_estate = self.outer_state;
             *use_count(self.function) -= 1;
-        }
-    }
-}
-
-/// # Safety
-///
-/// `function` is live.
-unsafe fn use_count(function: *mut PLpgSQL_function) -> *mut u64 {
-    // SAFETY: the caller vouches for the pointer.
-    unsafe {
-        cfg_select! {
-            any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17") => &raw mut (*function).use_count,
-            _ => &raw mut (*function).cfunc.use_count,
         }
     }
 }
