@@ -288,3 +288,24 @@ fn an_open_transaction_notices_that_a_domain_has_lost_its_check() {
     owner.run("INSERT INTO t VALUES ('inv_' || gen_ulid_text())");
     reader.expect(recent, "2");
 }
+
+#[test]
+fn a_plan_from_before_a_domain_lost_its_check_misses_no_row() {
+    let cluster = Cluster::with("autovacuum = off\nenable_seqscan = off");
+    let reader = &mut cluster.connect();
+    let owner = &mut cluster.connect();
+    owner.run(
+        "CREATE DOMAIN k AS text COLLATE \"C\" CONSTRAINT valid CHECK (is_ulid_key(VALUE)) CONSTRAINT other CHECK (VALUE <> '');
+         CREATE TABLE t (id k PRIMARY KEY); INSERT INTO t VALUES (gen_ulid_text())",
+    );
+    reader.run("PREPARE recent AS SELECT count(*) FROM t WHERE ulid_time(id) BETWEEN now() - interval '1 h' AND now() + interval '1 h'");
+    reader.expect_plan("EXECUTE recent", "Index Cond");
+    reader.expect("BEGIN; EXECUTE recent; SAVEPOINT before", "1");
+    owner.run("ALTER DOMAIN k DROP CONSTRAINT other");
+    reader.expect("EXECUTE recent; EXECUTE recent", "1\n1");
+
+    owner.run("ALTER DOMAIN k DROP CONSTRAINT valid");
+    owner.run("INSERT INTO t VALUES ('inv_' || gen_ulid_text())");
+    reader.fails("EXECUTE recent", "40001");
+    reader.expect("ROLLBACK TO before; EXECUTE recent", "2");
+}

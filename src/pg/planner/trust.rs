@@ -57,7 +57,12 @@ pub fn checks<'p>(query: &PlannerInfo<'p>, column: Column<'p>) -> Vec<Check> {
     for domain in query.domains(column) {
         // Dropping a domain's constraint locks no table, so our transaction may not have heard of it.
         catalog::catch_up();
-        checks.extend_from_slice(&checks_of(query, Owner::Domain(domain)));
+        for check in checks_of(query, Owner::Domain(domain)).iter() {
+            if check.holds() {
+                query.rely_on(check.call.constraint);
+            }
+            checks.push(check.clone());
+        }
     }
     if let Some(origin) = query.origin(column) {
         for check in checks_of(query, Owner::Table(origin.table)).iter() {

@@ -10,7 +10,9 @@ use std::sync::OnceLock;
 use pgrx::pg_sys::panic::pgrx_extern_c_guard;
 use pgrx::pg_sys::{self, Datum, RangeTblEntry, RelOptInfo};
 
-use super::{Change, Expr, PlannerInfo, SortedPath, Table, changes, custom, partitions, setting};
+use super::{
+    Change, Expr, PlannerInfo, SortedPath, Table, changes, custom, partitions, reliance, setting,
+};
 use crate::pg::sys::call::export;
 use crate::pg::sys::compat;
 use crate::pg::sys::datum::{Argument, Call, Outcome, Running};
@@ -40,6 +42,7 @@ pub fn install(rules: Rules) {
         custom::STEER.get_or_init(|| rules.steer_scan);
         RULES.get_or_init(|| rules);
         changes::watch();
+        reliance::watch();
         // SAFETY: this runs once, and `apply` lets no panic out.
         unsafe {
             compat::hook_new_relations(|root, rel, next| {

@@ -18,6 +18,7 @@ mod outer;
 mod partitions;
 mod path;
 mod query;
+mod reliance;
 pub mod setting;
 mod statistics;
 mod table;
