@@ -309,3 +309,51 @@ fn a_plan_from_before_a_domain_lost_its_check_misses_no_row() {
     reader.fails("EXECUTE recent", "40001");
     reader.expect("ROLLBACK TO before; EXECUTE recent", "2");
 }
+
+/// `days` is partitioned by its `uuid` key. Each change leaves the row of 2 May where the bounds no longer put it.
+#[test]
+fn a_snapshot_from_before_a_partition_got_its_bounds_keeps_its_rows() {
+    let cluster = Cluster::with("autovacuum = off\nenable_sort = off");
+    let db = &mut cluster.connect();
+    let old = &mut cluster.connect();
+    let may = "FOR VALUES FROM (ulid_min('2026-05-01Z')) TO (ulid_min('2026-06-01Z'))";
+    let june = "FOR VALUES FROM (ulid_min('2026-06-01Z')) TO (ulid_min('2026-07-01Z'))";
+    let july = "FOR VALUES FROM (ulid_min('2026-07-01Z')) TO (ulid_min('2026-08-01Z'))";
+    for (before, change, queried) in [
+        (
+            "CREATE TABLE holder (LIKE days INCLUDING ALL)",
+            format!("ALTER TABLE days ATTACH PARTITION holder {july}"),
+            "days",
+        ),
+        (
+            "CREATE TABLE holder PARTITION OF days DEFAULT",
+            format!("CREATE TABLE may PARTITION OF days {may}"),
+            "days",
+        ),
+        (
+            "CREATE TABLE holder (LIKE days INCLUDING ALL) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF holder DEFAULT",
+            format!("ALTER TABLE days ATTACH PARTITION holder {july}"),
+            "holder",
+        ),
+    ] {
+        db.run(&format!(
+            "DROP TABLE IF EXISTS days; CREATE TABLE days (id uuid PRIMARY KEY) PARTITION BY RANGE (id);
+             CREATE TABLE june PARTITION OF days {june}; INSERT INTO june VALUES (gen_ulid('2026-06-02Z'));
+             {before}; INSERT INTO holder VALUES (gen_ulid('2026-05-02Z'))"
+        ));
+        old.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
+        db.run("DELETE FROM holder");
+        db.run(&change);
+
+        let of_may = format!(
+            "SELECT count(*) FROM {queried} WHERE ulid_time(id) BETWEEN '2026-05-01Z' AND '2026-05-31Z'"
+        );
+        old.run(&format!("PREPARE of_may AS {of_may}"));
+        old.expect("EXECUTE of_may", "1");
+        let first = format!("SELECT ulid_time(id) FROM {queried} ORDER BY 1 LIMIT 1");
+        old.expect(&format!("SELECT ({first}) = '2026-05-02Z'"), "t");
+        old.run("COMMIT");
+        let plan = old.run("EXPLAIN EXECUTE of_may; DEALLOCATE of_may");
+        assert!(!plan.contains("june") && !plan.contains("rest"), "{plan}");
+    }
+}

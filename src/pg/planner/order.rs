@@ -6,6 +6,7 @@ use super::conditions::{Conditions, search_of};
 use super::key::{Decoded, Key};
 use super::recognise::{Decoder, Reader};
 use super::sys::{Expr, Partitioned, SortedPath, Sorting, Table, btree_family, setting};
+use super::trust;
 use crate::search::{Order, Part, Search, Sequence, SortKey};
 
 /// The order to read a key in.
@@ -80,7 +81,7 @@ pub fn of_partitions(table: Table) -> Option<SortedPath> {
         return None;
     }
 
-    let mut partitions = partitioned.live_ranges()?;
+    let mut partitions = partitioned.live_ranges().filter(|_| trust::bounds_hold(partitioned))?;
     if sorted.order.descending {
         partitions.reverse();
     }

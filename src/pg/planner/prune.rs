@@ -10,6 +10,7 @@
 use super::conditions::{Condition, Conditions, search_of};
 use super::recognise::Reader;
 use super::sys::{Column, Expr, Operation, Partitioned, Restriction, Shape, Table, setting};
+use super::trust;
 
 /// Called for each table as the planner comes to it. A partitioned table is then pruned by its own
 /// restrictions, which a partition copies from its parent just after this call.
@@ -77,7 +78,9 @@ fn safe_bounds<'p>(
         }
         key.bounds(holder.table().query(), &search_of(&on_key), key.column.expr.collation())
     };
-    conditions.by_key(is_bound).into_values().filter_map(bounds_of).flatten().collect()
+    let bounds: Vec<_> =
+        conditions.by_key(is_bound).into_values().filter_map(bounds_of).flatten().collect();
+    if bounds.is_empty() || trust::bounds_hold(holder) { bounds } else { Vec::new() }
 }
 
 fn tests_for_null_in_an_or(expr: Expr, key: Column, is_in_or: bool) -> bool {

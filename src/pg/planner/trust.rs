@@ -1,4 +1,4 @@
-//! Which CHECK constraints hold for every row that a query can see.
+//! Which CHECK constraints and partition bounds hold for every row that a query can see.
 //!
 //! A snapshot from before a constraint was validated may see rows that break it. So we rely on a constraint
 //! once the transaction that wrote it precedes all our snapshots. That then stays true, until the connection
@@ -8,7 +8,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::sys::{Cache, Change, CheckCall, Column, Owner, PlannerInfo, Transaction, catalog};
+use super::sys::{
+    Cache, Change, CheckCall, Column, Owner, Partitioned, PlannerInfo, Transaction, catalog,
+};
 
 #[derive(Clone)]
 pub struct Check {
@@ -24,11 +26,26 @@ impl Check {
     }
 }
 
+/// The partitions, at any level of a table, that one of our snapshots may be older than.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Newcomers {
+    /// The transaction that attached one, which may have passed its parent's checks and its bounds only just before.
+    attacher: Option<Transaction>,
+    /// Whether one has taken its range from a DEFAULT partition, which may have held rows of it just before.
+    narrows_default: bool,
+}
+
+impl Newcomers {
+    fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 thread_local! {
     static OF_DOMAINS: Cache<Rc<[Check]>> = const { Cache::new() };
     static OF_TABLES: Cache<Rc<[Check]>> = const { Cache::new() };
-    /// The answers of [`recent_attacher`].
-    static ATTACHERS: Cache<Option<Transaction>> = const { Cache::new() };
+    /// The answers of [`newcomers`].
+    static NEWCOMERS: Cache<Newcomers> = const { Cache::new() };
     /// For each partitioned table that an answer there covers, its parent.
     static PARENTS: RefCell<BTreeMap<u32, u32>> = const { RefCell::new(BTreeMap::new()) };
 }
@@ -37,7 +54,7 @@ pub fn forget(change: Change) {
     match change {
         Change::Table(table) => {
             OF_TABLES.with(|checks| checks.forget(table));
-            ATTACHERS.with(|attachers| attachers.forget(table));
+            NEWCOMERS.with(|newcomers| newcomers.forget(table));
             if let Some(parent) = PARENTS.with_borrow_mut(|parents| parents.remove(&table)) {
                 forget(Change::Table(parent));
             }
@@ -46,7 +63,7 @@ pub fn forget(change: Change) {
         Change::Everything => {
             OF_DOMAINS.with(Cache::clear);
             OF_TABLES.with(Cache::clear);
-            ATTACHERS.with(Cache::clear);
+            NEWCOMERS.with(Cache::clear);
         }
     }
 }
@@ -68,8 +85,8 @@ pub fn checks<'p>(query: &PlannerInfo<'p>, column: Column<'p>) -> Vec<Check> {
         for check in checks_of(query, Owner::Table(origin.table)).iter() {
             let misses_children = origin.has_children && check.call.is_no_inherit;
             if check.call.column == origin.column && !misses_children {
-                let attacher =
-                    || origin.has_children.then(|| recent_attacher(origin.table)).flatten();
+                // The scans of the other partitions go by their own checks, and so do not wait for it.
+                let attacher = || origin.has_children.then(|| newcomers(origin.table).attacher)?;
                 checks
                     .push(Check { waits_for: check.waits_for.or_else(attacher), ..check.clone() });
             }
@@ -79,6 +96,16 @@ pub fn checks<'p>(query: &PlannerInfo<'p>, column: Column<'p>) -> Vec<Check> {
         query.replan_with_newer_snapshots();
     }
     checks
+}
+
+/// Whether every row that the query can see lies within the bounds of its partition, and of all above that.
+pub fn bounds_hold(partitioned: Partitioned) -> bool {
+    let table = partitioned.table();
+    let hold = newcomers(catalog::partition_root(table.oid())).is_none();
+    if !hold {
+        table.query().replan_with_newer_snapshots();
+    }
+    hold
 }
 
 fn checks_of(query: &PlannerInfo, owner: Owner) -> Rc<[Check]> {
@@ -116,22 +143,29 @@ fn is_settled_for_table(table: u32, writer: Transaction) -> bool {
         || Owner::Table(table).creator() == Some(writer) && !writer.is_current()
 }
 
-/// A partition, at any level, may have passed its parent's checks only just before it was attached. The
-/// scans of the other partitions go by their own checks, and so do not wait for it.
-fn recent_attacher(table: u32) -> Option<Transaction> {
-    let read = || {
-        let partitions =
-            if catalog::is_partitioned(table) { catalog::partitions(table) } else { Vec::new() };
-        partitions.into_iter().find_map(|partition| {
-            if !is_settled_for_table(partition.table, partition.attacher) {
-                return Some(partition.attacher);
-            }
-            if !catalog::is_partitioned(partition.table) {
-                return None;
-            }
+fn newcomers(table: u32) -> Newcomers {
+    NEWCOMERS.with(|known| known.get(table, || read_newcomers(table), Newcomers::is_none))
+}
+
+fn read_newcomers(table: u32) -> Newcomers {
+    let mut found = Newcomers::default();
+    if !catalog::is_partitioned(table) {
+        return found;
+    }
+    let has_default = catalog::has_default_partition(table);
+    for partition in catalog::partitions(table) {
+        if !is_settled_for_table(partition.table, partition.attacher) {
+            found.attacher = Some(partition.attacher);
+        } else if catalog::is_partitioned(partition.table) {
             PARENTS.with_borrow_mut(|parents| parents.insert(partition.table, table));
-            recent_attacher(partition.table)
-        })
-    };
-    ATTACHERS.with(|attachers| attachers.get(table, read, Option::is_none))
+            let below = newcomers(partition.table);
+            found.attacher = below.attacher;
+            found.narrows_default |= below.narrows_default;
+        }
+        if found.attacher.is_some() {
+            break;
+        }
+        found.narrows_default |= has_default && !is_settled_for_table(table, partition.attacher);
+    }
+    found
 }

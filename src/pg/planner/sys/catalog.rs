@@ -191,6 +191,24 @@ pub fn is_partitioned(table: u32) -> bool {
     unsafe { pg_sys::get_rel_relkind(table.into()) as u8 == pg_sys::RELKIND_PARTITIONED_TABLE }
 }
 
+pub fn has_default_partition(table: u32) -> bool {
+    // SAFETY: a catalog lookup.
+    unsafe { pg_sys::get_default_partition_oid(table.into()) != Oid::INVALID }
+}
+
+/// The table itself, unless it is a partition. This is `pg_partition_root`.
+pub fn partition_root(table: u32) -> u32 {
+    // SAFETY: catalog lookups. A list of OIDs is null or has `length` cells.
+    unsafe {
+        if !pg_sys::get_rel_relispartition(table.into()) {
+            return table;
+        }
+        let ancestors = pg_sys::get_partition_ancestors(table.into()).as_ref();
+        ancestors
+            .map_or(table, |list| (*list.elements.add(list.length as usize - 1)).oid_value.into())
+    }
+}
+
 pub fn partitions(table: u32) -> Vec<Partition> {
     let keys = [(pg_sys::Anum_pg_inherits_inhparent, table)];
     let mut partitions = Vec::new();
