@@ -5,7 +5,7 @@ use super::estimate::Estimator;
 use super::matching::Match;
 use super::order::Sorted;
 use super::rivals::Rivals;
-use super::sys::{Bitmap, Index, IndexClause, Path, Restriction, Steering, Table};
+use super::sys::{Bitmap, Index, IndexClause, OurScan, Path, Restriction, Steering, Table};
 use crate::search::{Cost, Demand, Order, Part, Reads, Sequence, Sizes, Test, Work};
 
 /// PostgreSQL compares each arm of a bitmap with every other. A longer OR is left to our own scan.
@@ -114,8 +114,9 @@ impl<'p> Offers<'_, 'p> {
             estimate,
             loops: outer.loops(),
         };
-        let offer = |demand, sort_keys, Cost { startup, total }| {
-            Path::custom(found.column, outer, (demand, sort_keys), (startup, total)).offer();
+        let offer = |demand, sort_keys, cost| {
+            let scan = OurScan { demand, sort_keys, cost, may_skip_table: false, may_share: false };
+            Path::custom(found.column, outer, scan).offer();
         };
 
         if let Some(sorted @ Sorted { order, sort_keys, .. }) = sorted
@@ -127,7 +128,7 @@ impl<'p> Offers<'_, 'p> {
             return;
         }
         if outer.is_empty() && table.query().wants_all_rows() {
-            return offer(Demand::AllRows, 0, work.cost_skipping(index.share_skipped()));
+            return Path::custom(found.column, outer, scan_for_all_rows(index, &work)).offer();
         }
         let unsorted = work.cost(None);
         let drops_rows = !filters.is_empty() || outer.is_empty() && table.has_joins();
@@ -184,6 +185,22 @@ impl<'p> Offers<'_, 'p> {
             |range: &Range<'p>| Bitmap::new(range.index, &range.clauses, self.rivals.outer);
         let priced = ranges.into_iter().map(|range| (bitmap(&range), range));
         priced.min_by(|a, b| a.0.cost().total_cmp(&b.0.cost()))
+    }
+}
+
+fn scan_for_all_rows(index: Index, work: &Work) -> OurScan {
+    let table = index.table();
+    // `WHERE CURRENT OF` looks for a row's place in the scan of any open query on one table, and an entry has only
+    // the place of the row's first version. It refuses a query that groups or joins.
+    let may_skip_table = table.query().groups_or_joins() && index.covers_query();
+    let share_skipped = if may_skip_table { table.all_visible_share() } else { 0.0 };
+    OurScan {
+        demand: Demand::AllRows,
+        sort_keys: 0,
+        cost: work.cost_skipping(share_skipped),
+        may_skip_table,
+        // Each worker finds the services again. A small partition is better left whole to one of them.
+        may_share: table.parent().is_none() || table.outweighs_parallel_setup(),
     }
 }
 

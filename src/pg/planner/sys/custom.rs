@@ -5,18 +5,30 @@ use std::sync::OnceLock;
 use pgrx::PgBox;
 use pgrx::pg_sys::{self, CustomPath, List, NodeTag, RelOptInfo};
 
-use super::path::Partial;
+use super::path::{Partial, may_run_in_parallel};
 use super::{Expr, Index, IndexClause, IndexColumn, Outer, Path, PlannerInfo, Restriction, Table};
 use crate::pg::executor::{self, Equality, Plan, Target};
 use crate::pg::sys::compat;
 use crate::pg::sys::list::list;
-use crate::search::{Demand, Prices, Search, Spelling, checked_share};
+use crate::search::{Cost, Demand, Prices, Search, Spelling};
 
 static mut METHODS: pg_sys::CustomPathMethods = pg_sys::CustomPathMethods {
     CustomName: executor::NAME.as_ptr(),
     PlanCustomPath: Some(plan),
     ReparameterizeCustomPathByChild: None,
 };
+
+/// What a path of our own scan promises, and what it may do to keep that.
+pub struct OurScan {
+    pub demand: Demand,
+    /// How many of the wanted sort keys it gives.
+    pub sort_keys: usize,
+    pub cost: Cost,
+    /// Whether it may give rows from the index alone.
+    pub may_skip_table: bool,
+    /// Whether parallel workers may share it.
+    pub may_share: bool,
+}
 
 /// What steers one scan.
 pub struct Steering<'p> {
@@ -60,32 +72,22 @@ impl<'p> Index<'p> {
             }
         }
     }
-
-    /// The share of the table's pages that a scan for all rows need not visit.
-    pub fn share_skipped(self) -> f64 {
-        if may_skip_table(self) { checked_share(self.table.get(|rel| rel.allvisfrac)) } else { 0.0 }
-    }
 }
 
 impl<'p> Path<'p> {
-    /// Our scan of this column, which claims to give so many of the wanted sort keys. Panics unless the
-    /// column can hold IDs.
-    pub fn custom(
-        key: IndexColumn<'p>,
-        outer: Outer<'p>,
-        (demand, sort_keys): (Demand, usize),
-        (startup, total): (f64, f64),
-    ) -> Self {
+    /// Panics unless the column can hold IDs.
+    pub fn custom(key: IndexColumn<'p>, outer: Outer<'p>, scan: OurScan) -> Self {
+        let OurScan { demand, sort_keys, cost, may_skip_table, may_share } = scan;
         let table = outer.table;
         let rel = table.rel;
         assert!(key.index.allows_our_scan() && key.index.table.rel == rel);
         assert!(key.held().is_some());
-        let reads_all = demand == Demand::AllRows;
+        assert!(demand == Demand::AllRows && sort_keys == 0 || !may_skip_table && !may_share);
         let target = Target {
             index: key.index.oid().to_u32(),
             position: key.position,
             demand,
-            may_skip_table: reads_all && may_skip_table(key.index),
+            may_skip_table,
         };
         // SAFETY: the path is filled in as the planner fills in one for an index.
         unsafe {
@@ -101,29 +103,16 @@ impl<'p> Path<'p> {
             path.param_info = outer.parameters();
             path.parallel_safe = (*rel).consider_parallel;
             path.rows = path.param_info.as_ref().map_or((*rel).rows, |info| info.ppi_rows);
-            path.startup_cost = startup + output.startup;
-            path.total_cost = total + output.startup + output.per_tuple * path.rows;
+            path.startup_cost = cost.startup + output.startup;
+            path.total_cost = cost.total + output.startup + output.per_tuple * path.rows;
             path.pathkeys = list(table.pathkeys().take(sort_keys));
 
-            let may_share = reads_all && sort_keys == 0 && path.parallel_safe && outer.is_empty();
-            let partial = if may_share { partial(&custom, key.index) } else { Partial::None };
+            let is_shared = may_share && may_run_in_parallel(outer);
+            let partial = if is_shared { partial(&custom, key.index) } else { Partial::None };
             let whole = key.index.allowed_scans().nonpartial.then(|| custom.into_pg().cast());
             Self { table, whole, partial }
         }
     }
-}
-
-/// Whether a scan for all rows may give them from the index alone.
-///
-/// `WHERE CURRENT OF` looks for a row's place in the scan of any open query on one table, and an entry has only
-/// the place of the row's first version. It refuses a query that groups or joins.
-fn may_skip_table(index: Index) -> bool {
-    let groups_or_joins = index.table.query.get(|root, query| {
-        // SAFETY: it is a set.
-        let tables = unsafe { pg_sys::bms_num_members(root.all_baserels) };
-        query.hasAggs || !query.groupClause.is_null() || tables > 1
-    });
-    groups_or_joins && index.covers_query()
 }
 
 /// The same scan in parallel workers, if it is large enough for any. As in `cost_index`, they share only
@@ -139,10 +128,7 @@ fn partial(whole: &CustomPath, index: Index) -> Partial {
             fraction * index.pages(),
             pg_sys::max_parallel_workers_per_gather,
         );
-        // Each worker finds the services again. A small partition is better left whole to one of them.
-        let is_small_member = (*table.rel).reloptkind != pg_sys::RelOptKind::RELOPT_BASEREL
-            && whole.path.rows * pg_sys::cpu_tuple_cost < pg_sys::parallel_setup_cost;
-        if workers <= 0 || is_small_member {
+        if workers <= 0 {
             return Partial::None;
         }
         let mut custom = PgBox::<CustomPath>::alloc_node(NodeTag::T_CustomPath);

@@ -114,7 +114,7 @@ impl<'p> Index<'p> {
     }
 
     /// Whether it holds every column that the query needs from the table.
-    pub(super) fn covers_query(self) -> bool {
+    pub fn covers_query(self) -> bool {
         let (info, number, mut needed) = (self.info, self.table.number(), null_mut());
         // SAFETY: the arrays have an element for each of the index's columns.
         unsafe {

@@ -26,7 +26,7 @@ mod table;
 pub use append::SortedPath;
 pub use cache::{Cache, Change};
 pub use catalog::{CheckCall, Owner, Transaction};
-pub use custom::Steering;
+pub use custom::{OurScan, Steering};
 pub use expr::{Column, Expr, Operation, Shape, btree_family};
 pub use functions::Function;
 pub use hooks::{Rules, install};

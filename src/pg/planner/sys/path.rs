@@ -70,7 +70,7 @@ fn index_path<'p>(
     }
 }
 
-fn may_run_in_parallel(outer: Outer) -> bool {
+pub(super) fn may_run_in_parallel(outer: Outer) -> bool {
     outer.table.get(|rel| rel.consider_parallel) && outer.is_empty()
 }
 

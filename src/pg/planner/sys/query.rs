@@ -152,6 +152,14 @@ impl<'p> PlannerInfo<'p> {
         })
     }
 
+    pub fn groups_or_joins(&self) -> bool {
+        self.get(|root, query| {
+            // SAFETY: it is a set.
+            let tables = unsafe { pg_sys::bms_num_members(root.all_baserels) };
+            query.hasAggs || !query.groupClause.is_null() || tables > 1
+        })
+    }
+
     /// Whether it wants an order only to find groups, which a hash table could find too.
     pub fn can_hash_groups(&self) -> bool {
         self.get(|_, query| {

@@ -235,6 +235,17 @@ impl<'p> Table<'p> {
         self.get(|rel| rel.pages.into())
     }
 
+    /// The share of its pages that the visibility map marks.
+    pub fn all_visible_share(self) -> f64 {
+        self.get(|rel| checked_share(rel.allvisfrac))
+    }
+
+    /// Whether handling its rows costs more than starting parallel workers.
+    pub fn outweighs_parallel_setup(self) -> bool {
+        // SAFETY: both are settings.
+        unsafe { self.rows() * pg_sys::cpu_tuple_cost >= pg_sys::parallel_setup_cost }
+    }
+
     pub fn tuples(self) -> f64 {
         self.get(|rel| checked_count(rel.tuples))
     }
