@@ -8,25 +8,25 @@ use super::recognise::checked_service;
 use super::sys::{Call, Expr, Function, PlannerInfo, setting};
 
 /// The same call in a leakproof form, if it needs and has one.
-pub fn leakproof_form<'p>(query: &PlannerInfo<'p>, call: Expr<'p>) -> Option<Expr<'p>> {
-    let Call { function, arguments, collation } = query.ours(call)?;
-    let column = arguments[0].column().filter(|column| query.is_security_barrier(column.table))?;
+pub fn leakproof_form<'p>(root: &PlannerInfo<'p>, call: Expr<'p>) -> Option<Expr<'p>> {
+    let Call { function, arguments, collation } = root.ours(call)?;
+    let column = arguments[0].column().filter(|column| root.is_security_barrier(column.table))?;
     if !setting::is_on()
         || arguments[0].has_placeholder()
-        || !query.is_simplifying_itself()
-        || query.has_grouping_sets_and_sub_selects()
-        || !query.may_call(function)
+        || !root.is_simplifying_itself()
+        || root.has_grouping_sets_and_sub_selects()
+        || !root.may_call(function)
     {
         return None;
     }
     let decoder = |quiet| {
-        let is_safe = Key::of(query, column).decoded_by(function).is_some();
+        let is_safe = Key::of(root, column).decoded_by(function).is_some();
         let is_alike = is_safe && collation == column.expr.collation();
-        if is_alike { query.call(quiet, &[column.expr], collation) } else { None }
+        if is_alike { root.call(quiet, &[column.expr], collation) } else { None }
     };
     let within = |quiet| {
-        let service = checked_service(query, arguments[1], collation)?;
-        query.call(quiet, &[arguments[0], service, arguments[2]], collation)
+        let service = checked_service(root, arguments[1], collation)?;
+        root.call(quiet, &[arguments[0], service, arguments[2]], collation)
     };
     match function {
         Function::BetTime | Function::TextTime => decoder(Function::QuietTime),

@@ -26,8 +26,8 @@ impl<'p> Condition<'p> {
     }
 
     /// The search with its values, as far as they are known while planning.
-    pub fn guess(&self, query: &PlannerInfo<'p>) -> &Search<Value> {
-        self.guess.get_or_init(|| self.meaning.search.map(&mut |value| query.guess(value).value()))
+    pub fn guess(&self, root: &PlannerInfo<'p>) -> &Search<Value> {
+        self.guess.get_or_init(|| self.meaning.search.map(&mut |value| root.guess(value).value()))
     }
 
     pub fn column(&self) -> i16 {

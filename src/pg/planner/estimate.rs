@@ -26,7 +26,7 @@ impl<'p> Estimator<'p> {
         conditions: &[&Condition<'p>],
         uses: fn(&Test<Value>) -> bool,
     ) -> Estimate {
-        let tests = conditions.iter().flat_map(|condition| &condition.guess(self.table.query()).0);
+        let tests = conditions.iter().flat_map(|condition| &condition.guess(self.table.root()).0);
         let search = Search(tests.filter(|test| uses(test)).cloned().collect());
         let skips_timeless = search.skips_timeless();
         let read = || statistics(self.table, key.column.expr, &key.spelling, skips_timeless);

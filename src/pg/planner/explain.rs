@@ -49,7 +49,7 @@ pub fn why_no_key(table: Table) {
         ))
     });
     let denied = || {
-        let signature = names::signature(table.query(), table.query().denied()?);
+        let signature = names::signature(table.root(), table.root().denied()?);
         let user = names::current_user();
         Some((
             format!("this time query cannot use a key, because {user} may not call {signature}"),
@@ -104,7 +104,7 @@ impl<'p> Wanted<'_, 'p> {
     /// A partition may have inherited the constraint of this name, or have got it itself.
     fn highest_with(&self, constraint: &str) -> Table<'p> {
         let has_it = |table: &Table| {
-            let calls = table.query().check_calls(Owner::Table(table.oid()));
+            let calls = table.root().check_calls(Owner::Table(table.oid()));
             calls.iter().any(|call| names::constraint(call.constraint) == constraint)
         };
         self.levels().take_while(has_it).last().unwrap_or(self.table)
@@ -120,7 +120,7 @@ impl<'p> Wanted<'_, 'p> {
             return Some(Cause { because, cure: "Run: SET bet_uid.planner_support = on;".into() });
         }
         let lacks_check =
-            self.key.is_checked && !Key::of(self.table.query(), self.column()).is_checked;
+            self.key.is_checked && !Key::of(self.table.root(), self.column()).is_checked;
         match lacks_check {
             true if self.holds_other_ids() => None,
             true => self.no_check(),
@@ -137,7 +137,7 @@ impl<'p> Wanted<'_, 'p> {
     }
 
     fn no_check(&self) -> Option<Cause> {
-        let checks = trust::checks(self.table.query(), self.column());
+        let checks = trust::checks(self.table.root(), self.column());
         let validated: Vec<_> =
             checks.iter().filter(|check| check.call.is_validated).cloned().collect();
         if spelling_by(&validated).is_some()
@@ -183,7 +183,7 @@ impl<'p> Wanted<'_, 'p> {
             ),
         };
         let call =
-            format!("{}({})", names::function(self.table.query(), function), self.column_name());
+            format!("{}({})", names::function(self.table.root(), function), self.column_name());
         let table = self.table_name();
         Cause {
             because: format!("it has no CHECK ({call})"),

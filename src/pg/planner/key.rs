@@ -29,11 +29,11 @@ pub struct Key<'p> {
 }
 
 impl<'p> Key<'p> {
-    pub fn of(query: &PlannerInfo<'p>, column: Column<'p>) -> Self {
+    pub fn of(root: &PlannerInfo<'p>, column: Column<'p>) -> Self {
         if column.kind == UUIDOID {
             return Self { column, spelling: Spelling::Uuid, is_checked: true };
         }
-        let mut checks = trust::checks(query, column);
+        let mut checks = trust::checks(root, column);
         checks.retain(Check::holds);
         let spelling = spelling_by(&checks);
         Self { column, is_checked: spelling.is_some(), spelling: spelling.unwrap_or(Spelling::Bet) }
@@ -97,7 +97,7 @@ impl<'p> Key<'p> {
     /// ```
     pub fn bounds(
         &self,
-        query: &PlannerInfo<'p>,
+        root: &PlannerInfo<'p>,
         search: &Search<Expr<'p>>,
         collation: Collation,
     ) -> Option<Vec<Operation<'p>>> {
@@ -106,17 +106,17 @@ impl<'p> Key<'p> {
                 Side::Lower => (Comparison::AtLeast, Ulid(0)),
                 Side::Upper => (Comparison::AtMost, Ulid(u128::MAX)),
             };
-            let ulid = ulid.unwrap_or_else(|| query.ulid(extreme));
+            let ulid = ulid.unwrap_or_else(|| root.ulid(extreme));
             let key = match &self.spelling {
                 Spelling::Uuid => ulid,
-                Spelling::Text { prefix, lowercase } => query.call(
+                Spelling::Text { prefix, lowercase } => root.call(
                     Function::TextKey,
-                    &[query.text(prefix), ulid, query.boolean(*lowercase)],
+                    &[root.text(prefix), ulid, root.boolean(*lowercase)],
                     collation,
                 )?,
-                Spelling::Bet => query.call(Function::BetKey, &[service?, ulid], collation)?,
+                Spelling::Bet => root.call(Function::BetKey, &[service?, ulid], collation)?,
             };
-            Some(self.column.expr.compare(how, query.fold(key), self.column.kind, collation))
+            Some(self.column.expr.compare(how, root.fold(key), self.column.kind, collation))
         };
         search.bounds().into_iter().map(comparison).collect()
     }

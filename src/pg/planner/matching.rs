@@ -35,7 +35,7 @@ impl<'a, 'p> Match<'a, 'p> {
         let key = match conditions.first() {
             Some(condition) => condition.meaning.key.clone(),
             None if index.table().wanted_order().is_empty() => return None,
-            None => Key::of(index.table().query(), held),
+            None => Key::of(index.table().root(), held),
         };
         let (search, plain) = (search_of(&conditions), index.clauses(&all.others));
         Some(Self { column, key, conditions, search, plain })
@@ -92,7 +92,7 @@ impl<'a, 'p> Match<'a, 'p> {
     pub fn bounds(&self, estimate: Option<&Estimate>) -> Option<Vec<IndexClause<'p>>> {
         let table = self.table();
         let bounds =
-            self.key.bounds(table.query(), &self.search, self.column.sorting().collation)?;
+            self.key.bounds(table.root(), &self.search, self.column.sorting().collation)?;
         // PostgreSQL would estimate a period inside one bucket of its histogram at one row. The first
         // bound carries our estimate for all of them, and the others pass every ID.
         let (first, rest) = match estimate {
@@ -123,7 +123,7 @@ impl<'a, 'p> Match<'a, 'p> {
         let sorted = Sorted::wanted(table, &self.key, &self.search)?;
         let needs_us = sorted.is_decoded || !self.search.limits_nothing();
         // PostgreSQL takes each ID for a service of its own, and so would never hash the few groups.
-        let is_misjudged = sorted.first == Part::Service && table.query().can_hash_groups();
+        let is_misjudged = sorted.first == Part::Service && table.root().can_hash_groups();
         let may_be_min_or_max = self.search.0.iter().any(Test::limits_nothing);
         let is_sound = self.column.index().is_btree()
             && self.is_in_order()

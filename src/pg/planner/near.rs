@@ -36,7 +36,7 @@ const F_TIMEZONE_TIMESTAMP: u32 = 6335;
 
 /// The argument of such a function that is the time, and the steps from its result back to that.
 pub fn steps_of<'p>(
-    query: &PlannerInfo<'p>,
+    root: &PlannerInfo<'p>,
     function: Oid,
     arguments: &[Expr<'p>],
 ) -> Option<(Expr<'p>, Vec<Step<'p>>)> {
@@ -50,7 +50,7 @@ pub fn steps_of<'p>(
     };
     let to_local = |zone| Step::Zone { to_local: true, zone };
     let to_instant = |zone| Step::Zone { to_local: false, zone };
-    let to_date = || Step::Truncate { unit: query.text(b"day") };
+    let to_date = || Step::Truncate { unit: root.text(b"day") };
     let truncate_in = |zone, unit| vec![to_instant(zone), Step::Truncate { unit }, to_local(zone)];
     Some(match (function.to_u32(), arguments) {
         (F_TIMESTAMP_DATE, &[time]) => (time, Vec::new()),
@@ -100,7 +100,7 @@ fn holds_instants(kind: Oid) -> Option<bool> {
 /// The spans of the time for which `result`, which these steps make of it, may compare so with the value.
 /// An array or a range is equal to each time in it.
 pub fn spans<'p>(
-    query: &PlannerInfo<'p>,
+    root: &PlannerInfo<'p>,
     (result, steps): (Expr<'p>, &[Step<'p>]),
     how: Comparison,
     value: Expr<'p>,
@@ -109,25 +109,25 @@ pub fn spans<'p>(
     let is_result_instant = holds_instants(result.base_type())?;
     let cast = (holds_instants(value.base_type())? != is_result_instant)
         .then_some(Step::Zone { to_local: is_result_instant, zone: None });
-    let mut spans = passing(query, how, value)?;
+    let mut spans = passing(root, how, value)?;
     for step in cast.iter().chain(steps) {
-        spans = step.undo(query, spans)?;
+        spans = step.undo(root, spans)?;
     }
     Some(spans)
 }
 
-fn passing<'p>(query: &PlannerInfo<'p>, how: Comparison, value: Expr<'p>) -> Option<Expr<'p>> {
-    query.call(Function::Spans, &[value, query.integer(how as i32)], Collation::NONE)
+fn passing<'p>(root: &PlannerInfo<'p>, how: Comparison, value: Expr<'p>) -> Option<Expr<'p>> {
+    root.call(Function::Spans, &[value, root.integer(how as i32)], Collation::NONE)
 }
 
 /// For how many milliseconds the time gives one result, if the planner can tell.
-pub fn millis_of_one_result<'p>(query: &PlannerInfo<'p>, steps: &[Step<'p>]) -> Option<u32> {
+pub fn millis_of_one_result<'p>(root: &PlannerInfo<'p>, steps: &[Step<'p>]) -> Option<u32> {
     let micros = |step: &Step<'p>| match *step {
         Step::Zone { .. } => Some(0),
         Step::Truncate { unit } => {
-            Some(calendar::bins_of_unit(&query.guess(unit).constant_text()?)?.length)
+            Some(calendar::bins_of_unit(&root.guess(unit).constant_text()?)?.length)
         }
-        Step::Bin { stride, .. } => query.guess(stride).constant_interval()?.as_stride(),
+        Step::Bin { stride, .. } => root.guess(stride).constant_interval()?.as_stride(),
         Step::Precision => Some(SECOND),
     };
     let longest = steps.iter().try_fold(1000, |longest, step| Some(micros(step)?.max(longest)))?;
@@ -135,23 +135,23 @@ pub fn millis_of_one_result<'p>(query: &PlannerInfo<'p>, steps: &[Step<'p>]) -> 
 }
 
 impl<'p> Step<'p> {
-    fn undo(self, query: &PlannerInfo<'p>, results: Expr<'p>) -> Option<Expr<'p>> {
+    fn undo(self, root: &PlannerInfo<'p>, results: Expr<'p>) -> Option<Expr<'p>> {
         let (function, arguments) = match self {
             Self::Zone { to_local, zone: None } => {
-                (Function::UndoZone, vec![query.boolean(to_local)])
+                (Function::UndoZone, vec![root.boolean(to_local)])
             }
             Self::Zone { to_local, zone: Some(zone) } => {
                 let is_offset = zone.base_type() == pg_sys::INTERVALOID;
                 let function =
                     if is_offset { Function::UndoOffset } else { Function::UndoNamedZone };
-                (function, vec![query.boolean(to_local), zone])
+                (function, vec![root.boolean(to_local), zone])
             }
             Self::Truncate { unit } => (Function::UndoTrunc, vec![unit]),
             Self::Bin { stride, origin } => {
-                (Function::UndoBin, vec![stride, passing(query, Comparison::Equal, origin)?])
+                (Function::UndoBin, vec![stride, passing(root, Comparison::Equal, origin)?])
             }
             Self::Precision => (Function::UndoPrecision, Vec::new()),
         };
-        query.call(function, &[vec![results], arguments].concat(), Collation::NONE)
+        root.call(function, &[vec![results], arguments].concat(), Collation::NONE)
     }
 }

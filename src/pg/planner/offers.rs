@@ -127,7 +127,7 @@ impl<'p> Offers<'_, 'p> {
         if found.search.limits_nothing() || !self.allows(found, reads, &steering.used) {
             return;
         }
-        if outer.is_empty() && table.query().wants_all_rows() {
+        if outer.is_empty() && table.root().wants_all_rows() {
             return Path::custom(found.column, outer, scan_for_all_rows(index, &work)).offer();
         }
         let unsorted = work.cost(None);
@@ -192,7 +192,7 @@ fn scan_for_all_rows(index: Index, work: &Work) -> OurScan {
     let table = index.table();
     // `WHERE CURRENT OF` looks for a row's place in the scan of any open query on one table, and an entry has only
     // the place of the row's first version. It refuses a query that groups or joins.
-    let may_skip_table = table.query().groups_or_joins() && index.covers_query();
+    let may_skip_table = table.root().groups_or_joins() && index.covers_query();
     let share_skipped = if may_skip_table { table.all_visible_share() } else { 0.0 };
     OurScan {
         demand: Demand::AllRows,

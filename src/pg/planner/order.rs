@@ -74,7 +74,7 @@ pub fn of_partitions(table: Table) -> Option<SortedPath> {
     let conditions = Conditions::read(Reader::new(table), &table.filters());
     let by_key = conditions.by_key(|condition| condition.meaning.is_range_in(sorting.collation));
     let search = search_of(by_key.get(&column.number).map_or(&[], Vec::as_slice));
-    let key = Key::of(table.query(), column);
+    let key = Key::of(table.root(), column);
     let sorted = Sorted::wanted(table, &key, &search)?;
     let is_given = sorted.sort_keys == wanted_keys && sorted.order.sequence == Sequence::ByKey;
     if !is_given || !sorted.is_decoded || !key.is_in_order(&search, sorting.collation) {

@@ -60,7 +60,7 @@ fn add_to_plain(table: Table) {
 /// index in the wanted order and hope for early rows, and the two filters may have none in common.
 fn correct_rows<'p>(outer: Outer<'p>, estimator: &Estimator<'p>, conditions: &Conditions<'p>) {
     let rows = outer.table().tuples() * estimator.selectivity(conditions);
-    let may_tempt = !outer.table().query().wants_all_rows() && !conditions.others.is_empty();
+    let may_tempt = !outer.table().root().wants_all_rows() && !conditions.others.is_empty();
     outer.set_rows(if may_tempt { rows.min(outer.rows()) } else { rows });
 }
 

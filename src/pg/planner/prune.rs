@@ -76,7 +76,7 @@ fn safe_bounds<'p>(
         if has_default && holder.possible_filters().into_iter().any(tests_null) {
             return None;
         }
-        key.bounds(holder.table().query(), &search_of(&on_key), key.column.expr.collation())
+        key.bounds(holder.table().root(), &search_of(&on_key), key.column.expr.collation())
     };
     let bounds: Vec<_> =
         conditions.by_key(is_bound).into_values().filter_map(bounds_of).flatten().collect();

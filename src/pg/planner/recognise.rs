@@ -55,11 +55,11 @@ pub struct Decoder<'p> {
 
 impl<'p> Decoder<'p> {
     pub fn of(reader: Reader<'p>, expr: Expr<'p>) -> Option<Self> {
-        let query = reader.table.query();
+        let root = reader.table.root();
         let (mut inner, mut steps) = (expr.without_labels(), Vec::new());
         for _ in 0..DEEPEST_CALL {
             let Shape::Call { function, arguments, .. } = inner.shape() else { return None };
-            let Some((time, more_steps)) = near::steps_of(query, function, &arguments) else {
+            let Some((time, more_steps)) = near::steps_of(root, function, &arguments) else {
                 break;
             };
             if !arguments.iter().all(|&argument| argument == time || reader.is_fixed(argument)) {
@@ -68,14 +68,14 @@ impl<'p> Decoder<'p> {
             steps.extend(more_steps);
             inner = time.without_labels();
         }
-        let Call { function, arguments, .. } = query.ours(inner)?;
+        let Call { function, arguments, .. } = root.ours(inner)?;
         let mut key = reader.key(arguments[0])?;
         if reader.assumes_checks && key.decoded_by(function).is_none() {
             key = key.checked_for(function);
         }
         let decoded = key.decoded_by(function)?;
         // A plan that dropped the call would also drop the error for a missing right.
-        query.may_call(function).then_some(Self { key, decoded, expr, steps })
+        root.may_call(function).then_some(Self { key, decoded, expr, steps })
     }
 
     /// Whether it gives the time itself.
@@ -123,12 +123,12 @@ impl<'p> Decoder<'p> {
 
 /// The service of a `_within` call, as an expression that raises the errors of that call but sees no row.
 pub fn checked_service<'p>(
-    query: &PlannerInfo<'p>,
+    root: &PlannerInfo<'p>,
     service: Expr<'p>,
     collation: Collation,
 ) -> Option<Expr<'p>> {
-    let bound = query.call(Function::Bound, &[service, query.ulid(Ulid(0))], collation)?;
-    query.call(Function::QuietService, &[bound], collation)
+    let bound = root.call(Function::Bound, &[service, root.ulid(Ulid(0))], collation)?;
+    root.call(Function::QuietService, &[bound], collation)
 }
 
 /// Reads the restrictions of one table.
@@ -148,7 +148,7 @@ impl<'p> Reader<'p> {
 
     pub fn meaning(self, expr: Expr<'p>) -> Option<Meaning<'p>> {
         match expr.shape() {
-            Shape::Call { .. } => self.within(self.query().ours(expr)?),
+            Shape::Call { .. } => self.within(self.root().ours(expr)?),
             Shape::Operator(operation) => {
                 let (decoder, operation) = self.decoder_on_either_side(operation)?;
                 let test = self.comparison(&decoder, operation)?;
@@ -176,13 +176,13 @@ impl<'p> Reader<'p> {
         }
     }
 
-    fn query(self) -> &'p PlannerInfo<'p> {
-        self.table.query()
+    fn root(self) -> &'p PlannerInfo<'p> {
+        self.table.root()
     }
 
     fn key(self, expr: Expr<'p>) -> Option<Key<'p>> {
         let column = expr.column().filter(|column| column.table == self.table.number())?;
-        Some(Key::of(self.query(), column))
+        Some(Key::of(self.root(), column))
     }
 
     fn is_fixed(self, expr: Expr<'p>) -> bool {
@@ -232,30 +232,30 @@ impl<'p> Reader<'p> {
             return types.contains(&list.base_type()).then_some(Test::Periods { list, millis: 1 });
         }
         let spans =
-            near::spans(self.query(), (decoder.expr, &decoder.steps), Comparison::Equal, list)?;
-        let millis = near::millis_of_one_result(self.query(), &decoder.steps).unwrap_or(u32::MAX);
-        Some(Test::Periods { list: self.query().fold(spans), millis })
+            near::spans(self.root(), (decoder.expr, &decoder.steps), Comparison::Equal, list)?;
+        let millis = near::millis_of_one_result(self.root(), &decoder.steps).unwrap_or(u32::MAX);
+        Some(Test::Periods { list: self.root().fold(spans), millis })
     }
 
     fn within(self, Call { function, arguments, collation }: Call<'p>) -> Option<Meaning<'p>> {
         use Function::{BetWithin, PaddedWithin, QuietPaddedWithin, QuietWithin, UuidWithin};
-        let (query, key) = (self.query(), self.key(arguments[0])?);
+        let (root, key) = (self.root(), self.key(arguments[0])?);
         let (service, period) = match (function, &arguments[1..], &key.spelling) {
             (UuidWithin, &[period], _) => (None, period),
             (PaddedWithin | QuietPaddedWithin, ..) if key.column.kind != BPCHAROID => return None,
             (BetWithin | PaddedWithin, &[service, period], Spelling::Bet) => {
-                (Some(checked_service(query, service, collation)?), period)
+                (Some(checked_service(root, service, collation)?), period)
             }
             (QuietWithin | QuietPaddedWithin, &[service, period], Spelling::Bet) => {
                 (Some(service), period)
             }
             _ => return None,
         };
-        if !arguments[1..].iter().all(|&value| self.is_fixed(value)) || !query.may_call(function) {
+        if !arguments[1..].iter().all(|&value| self.is_fixed(value)) || !root.may_call(function) {
             return None;
         }
         let mut search = Search(vec![self.period(period)?]);
-        search.0.extend(service.map(|service| Test::Service(query.fold(service))));
+        search.0.extend(service.map(|service| Test::Service(root.fold(service))));
         let own_collation = (!key.is_in_order(&search, collation)).then_some(collation);
         Some(Meaning {
             key,
@@ -268,7 +268,7 @@ impl<'p> Reader<'p> {
     }
 
     fn call(self, function: Function, arguments: &[Expr<'p>]) -> Option<Expr<'p>> {
-        Some(self.query().fold(self.query().call(function, arguments, Collation::NONE)?))
+        Some(self.root().fold(self.root().call(function, arguments, Collation::NONE)?))
     }
 
     fn period(self, range: Expr<'p>) -> Option<Test<Expr<'p>>> {
@@ -291,7 +291,7 @@ impl<'p> Reader<'p> {
                 decoder,
                 how,
                 value,
-                near::millis_of_one_result(self.query(), &decoder.steps),
+                near::millis_of_one_result(self.root(), &decoder.steps),
             );
         }
         let instant = match value.base_type() {
@@ -300,7 +300,7 @@ impl<'p> Reader<'p> {
             _ => value,
         };
         let is_inclusive =
-            self.query().boolean(!matches!(how, Comparison::Less | Comparison::Greater));
+            self.root().boolean(!matches!(how, Comparison::Less | Comparison::Greater));
         self.ends(how, [Function::After, Function::Before], &[instant, is_inclusive], Some(1))
     }
 
@@ -311,7 +311,7 @@ impl<'p> Reader<'p> {
         value: Expr<'p>,
         millis: Option<u32>,
     ) -> Option<Test<Expr<'p>>> {
-        let spans = near::spans(self.query(), (decoder.expr, &decoder.steps), how, value)?;
+        let spans = near::spans(self.root(), (decoder.expr, &decoder.steps), how, value)?;
         self.ends(how, [Function::Earliest, Function::Latest], &[spans], millis)
     }
 

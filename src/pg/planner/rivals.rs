@@ -71,7 +71,7 @@ impl<'p> Rivals<'p> {
 
 /// If the clause's value is not known yet: the least that it may pass, as a share of PostgreSQL's guess.
 fn least_if_unknown<'p>(table: Table<'p>, clause: &IndexClause<'p>) -> Option<f64> {
-    if table.query().guess(clause.value()?).is_constant() {
+    if table.root().guess(clause.value()?).is_constant() {
         None
     } else if clause.is_equality() {
         Some(sys::rarest_over_average(table, clause.column().expr()))

@@ -69,20 +69,20 @@ pub fn forget(change: Change) {
 }
 
 /// The calls of our functions that the column's table and domains require to hold.
-pub fn checks<'p>(query: &PlannerInfo<'p>, column: Column<'p>) -> Vec<Check> {
+pub fn checks<'p>(root: &PlannerInfo<'p>, column: Column<'p>) -> Vec<Check> {
     let mut checks = Vec::new();
-    for domain in query.domains(column) {
+    for domain in root.domains(column) {
         // Dropping a domain's constraint locks no table, so our transaction may not have heard of it.
         catalog::catch_up();
-        for check in checks_of(query, Owner::Domain(domain)).iter() {
+        for check in checks_of(root, Owner::Domain(domain)).iter() {
             if check.holds() {
-                query.rely_on(check.call.constraint);
+                root.rely_on(check.call.constraint);
             }
             checks.push(check.clone());
         }
     }
-    if let Some(origin) = query.origin(column) {
-        for check in checks_of(query, Owner::Table(origin.table)).iter() {
+    if let Some(origin) = root.origin(column) {
+        for check in checks_of(root, Owner::Table(origin.table)).iter() {
             let misses_children = origin.has_children && check.call.is_no_inherit;
             if check.call.column == origin.column && !misses_children {
                 // The scans of the other partitions go by their own checks, and so do not wait for it.
@@ -93,7 +93,7 @@ pub fn checks<'p>(query: &PlannerInfo<'p>, column: Column<'p>) -> Vec<Check> {
         }
     }
     if checks.iter().any(|check| check.waits_for.is_some()) {
-        query.replan_with_newer_snapshots();
+        root.replan_with_newer_snapshots();
     }
     checks
 }
@@ -103,18 +103,18 @@ pub fn bounds_hold(partitioned: Partitioned) -> bool {
     let table = partitioned.table();
     let hold = newcomers(catalog::partition_root(table.oid())).is_none();
     if !hold {
-        table.query().replan_with_newer_snapshots();
+        table.root().replan_with_newer_snapshots();
     }
     hold
 }
 
-fn checks_of(query: &PlannerInfo, owner: Owner) -> Rc<[Check]> {
+fn checks_of(root: &PlannerInfo, owner: Owner) -> Rc<[Check]> {
     let read = || {
         let check = |call: CheckCall| {
-            let is_settled = !call.is_validated || is_settled(query, owner, call.writer);
+            let is_settled = !call.is_validated || is_settled(root, owner, call.writer);
             Check { waits_for: (!is_settled).then_some(call.writer), call, owner }
         };
-        query.check_calls(owner).into_iter().map(check).collect()
+        root.check_calls(owner).into_iter().map(check).collect()
     };
     let (cache, oid) = match owner {
         Owner::Domain(domain) => (&OF_DOMAINS, domain),
@@ -126,13 +126,13 @@ fn checks_of(query: &PlannerInfo, owner: Owner) -> Rc<[Check]> {
 }
 
 /// Whether no snapshot of ours sees a row from before this transaction gave the owner a constraint.
-fn is_settled(query: &PlannerInfo, owner: Owner, writer: Transaction) -> bool {
+fn is_settled(root: &PlannerInfo, owner: Owner, writer: Transaction) -> bool {
     match owner {
         Owner::Table(table) => is_settled_for_table(table, writer),
         // Any other domain may have been given to an old column first, and have got its constraint then.
         Owner::Domain(domain) => {
             writer.precedes_our_snapshots()
-                || query.is_our_domain(domain) && owner.creator() == Some(writer)
+                || root.is_our_domain(domain) && owner.creator() == Some(writer)
         }
     }
 }

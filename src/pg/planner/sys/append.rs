@@ -17,7 +17,7 @@ pub struct SortedPath<'p> {
 impl<'p> SortedPath<'p> {
     /// The one that `generate_orderedappend_paths` would pick of a partition. `None` if it needs another table.
     pub fn cheapest(table: Table<'p>) -> Option<Self> {
-        let pathkeys = table.query.get(|root, _| root.query_pathkeys);
+        let pathkeys = table.root.get(|root, _| root.query_pathkeys);
         let share = Outer::least(table).share_wanted();
         // SAFETY: the partition has all its paths, and so its cheapest one.
         unsafe {
@@ -44,8 +44,7 @@ impl<'p> SortedPath<'p> {
         }
         let paths = list(partitions.into_iter().map(|partition| partition.path));
         // SAFETY: the paths are those of its members, and take no parameters.
-        let path =
-            unsafe { compat::create_ordered_append_path(table.query.root, table.rel, paths) };
+        let path = unsafe { compat::create_ordered_append_path(table.root.raw, table.rel, paths) };
         Some(Self { table, path })
     }
 
@@ -69,7 +68,7 @@ impl<'p> SortedPath<'p> {
         // SAFETY: the last steps of `create_ordered_paths`.
         unsafe {
             let Some(other) = items::<pg_sys::Path>((*ordered).pathlist).next() else { return };
-            let (root, output) = (self.table.query.root, (*other).pathtarget);
+            let (root, output) = (self.table.root.raw, (*other).pathtarget);
             let projected = pg_sys::create_projection_path(root, ordered, self.path, output);
             pg_sys::add_path(ordered, projected.cast());
         }

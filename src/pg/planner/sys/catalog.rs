@@ -88,7 +88,7 @@ impl<'p> PlannerInfo<'p> {
         let mut kind = column.expr.declared_type();
         while let Some(base) = base_of_domain(kind) {
             // SAFETY: the root is live.
-            unsafe { pg_sys::record_plan_type_dependency(self.root, kind) };
+            unsafe { pg_sys::record_plan_type_dependency(self.raw, kind) };
             domains.push(kind.to_u32());
             kind = base;
         }
@@ -98,7 +98,7 @@ impl<'p> PlannerInfo<'p> {
     /// Sets `transientPlan`: the plan is made again once the oldest snapshot of a transaction is another.
     pub fn replan_with_newer_snapshots(&self) {
         // SAFETY: the root has a `glob`.
-        unsafe { (*(*self.root).glob).transientPlan = true }
+        unsafe { (*(*self.raw).glob).transientPlan = true }
     }
 
     pub fn check_calls(&self, owner: Owner) -> Vec<CheckCall> {

@@ -49,7 +49,7 @@ pub(super) static STEER: OnceLock<Steer> = OnceLock::new();
 impl<'p> Index<'p> {
     /// PostgreSQL's settings, for a scan of this index with these filters.
     pub fn prices(self, filters: &[Restriction<'p>]) -> Prices<'p> {
-        let root = self.table.query.root;
+        let root = self.table.root.raw;
         let index_pages = self.pages();
         let mut random_page = 0.0;
         let mut next_page = 0.0;
@@ -165,8 +165,8 @@ unsafe extern "C-unwind" fn plan(
     // SAFETY: PostgreSQL passes a path that `Path::custom` made, and the restrictions in the order in which
     // they must run.
     unsafe {
-        let query = PlannerInfo::if_ours(root).expect("the query has a path of ours");
-        let table = Table::new(&query, rel);
+        let root = PlannerInfo::if_ours(root).expect("the query has a path of ours");
+        let table = Table::new(&root, rel);
         let mut filters = Restriction::all(restrictions);
         let target: Target = executor::unpack((*path).custom_private);
         let is_target = |index: &Index| index.oid().to_u32() == target.index;

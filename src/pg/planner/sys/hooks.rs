@@ -73,8 +73,8 @@ unsafe fn apply(
 ) {
     // SAFETY: the caller's promise. The guard turns a panic into an error once it has unwound.
     unsafe {
-        if let (Some(query), Some(rules)) = (PlannerInfo::if_ours(root), RULES.get()) {
-            pgrx_extern_c_guard(|| rule(rules)(Table::new(&query, rel)));
+        if let (Some(root), Some(rules)) = (PlannerInfo::if_ours(root), RULES.get()) {
+            pgrx_extern_c_guard(|| rule(rules)(Table::new(&root, rel)));
         }
     }
 }
@@ -130,10 +130,10 @@ unsafe extern "C-unwind" fn on_upper_paths(
         if stage == pg_sys::UpperRelationKind::UPPERREL_ORDERED
             && (*input).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL
             && !(*(*root).parse).hasTargetSRFs
-            && let (Some(query), Some(rules)) = (PlannerInfo::if_ours(root), RULES.get())
+            && let (Some(root), Some(rules)) = (PlannerInfo::if_ours(root), RULES.get())
         {
             pgrx_extern_c_guard(|| {
-                if let Some(path) = (rules.sort_partitions)(Table::new(&query, input)) {
+                if let Some(path) = (rules.sort_partitions)(Table::new(&root, input)) {
                     path.offer_as_result(output);
                 }
             });
@@ -147,7 +147,7 @@ unsafe extern "C-unwind" fn on_upper_paths(
 export!(_bet_uid_support);
 
 fn _bet_uid_support(request: Request) -> Answer {
-    Answer(request.0.and_then(|(query, call)| (RULES.get()?.simplify)(&query, call)))
+    Answer(request.0.and_then(|(root, call)| (RULES.get()?.simplify)(&root, call)))
 }
 
 /// A request to simplify a call in a query, or `None` for any other.
@@ -164,8 +164,8 @@ impl<'call> Argument<'call> for Request<'call> {
                 return Some(Self(None));
             }
             let request = &*node.cast::<pg_sys::SupportRequestSimplify>();
-            let query = PlannerInfo::calling(request.root, Running::read(call, index)?.0.into());
-            Some(Self(query.map(|query| (query, Expr::new(request.fcall)))))
+            let root = PlannerInfo::calling(request.root, Running::read(call, index)?.0.into());
+            Some(Self(root.map(|root| (root, Expr::new(request.fcall)))))
         }
     }
 }

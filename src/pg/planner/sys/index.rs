@@ -191,7 +191,7 @@ impl<'p> IndexColumn<'p> {
             is_flag.then(|| {
                 flag.compare(
                     Comparison::Equal,
-                    self.index.table.query.boolean(value),
+                    self.index.table.root.boolean(value),
                     BOOLOID,
                     Collation::NONE,
                 )

@@ -53,8 +53,8 @@ pub fn current_user() -> String {
     unsafe { quoted(None, pg_sys::GetUserNameFromId(pg_sys::GetUserId(), true)) }
 }
 
-pub fn function(query: &PlannerInfo, function: Function) -> String {
-    let oid = query.installed.oid(function);
+pub fn function(root: &PlannerInfo, function: Function) -> String {
+    let oid = root.installed.oid(function);
     // SAFETY: catalog lookups, of which the first gives null for a function that is missing.
     unsafe {
         let name = pg_sys::get_func_name(oid);
@@ -63,7 +63,7 @@ pub fn function(query: &PlannerInfo, function: Function) -> String {
 }
 
 /// With the types of its arguments.
-pub fn signature(query: &PlannerInfo, function: Function) -> String {
+pub fn signature(root: &PlannerInfo, function: Function) -> String {
     // SAFETY: a catalog lookup.
-    unsafe { from_server(pg_sys::format_procedure_qualified(query.installed.oid(function))) }
+    unsafe { from_server(pg_sys::format_procedure_qualified(root.installed.oid(function))) }
 }

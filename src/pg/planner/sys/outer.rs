@@ -68,7 +68,7 @@ impl<'p> Outer<'p> {
                 is_wanted
             }
         }
-        let (root, rel) = (table.query.root, table.rel);
+        let (root, rel) = (table.root.raw, table.rel);
         let mut question = Question { wanted, answered: Vec::new() };
         // SAFETY: the calls are those that the planner makes for an index column.
         unsafe {
@@ -95,7 +95,7 @@ impl<'p> Outer<'p> {
     pub(super) fn parameters(self) -> *mut ParamPathInfo {
         // SAFETY: the set has the lateral tables, and not the table itself.
         unsafe {
-            pg_sys::get_baserel_parampathinfo(self.table.query.root, self.table.rel, self.relids)
+            pg_sys::get_baserel_parampathinfo(self.table.root.raw, self.table.rel, self.relids)
         }
     }
 
@@ -132,7 +132,7 @@ impl<'p> Outer<'p> {
 
     /// The share of such a scan's rows that the query is expected to take.
     pub fn share_wanted(self) -> f64 {
-        match self.table.query.get(|root, _| root.tuple_fraction) {
+        match self.table.root.get(|root, _| root.tuple_fraction) {
             ..=0.0 => 1.0,
             share @ ..1.0 => share,
             count => f64::min(count / self.rows(), 1.0),

@@ -71,7 +71,7 @@ impl<'p> Partitioned<'p> {
                 rel.nparts as usize,
             );
             let planned = (0..).zip(all).filter(|(_, rel)| !rel.is_null());
-            let tables = planned.map(|(place, &rel)| (place, Table::new(self.0.query, rel)));
+            let tables = planned.map(|(place, &rel)| (place, Table::new(self.0.root, rel)));
             let live = tables.filter(|(_, table)| !table.is_known_empty());
             live.map(|(place, table)| (place != default).then_some(table)).collect()
         })
@@ -88,10 +88,10 @@ impl<'p> Partitioned<'p> {
                     .any(|key| !matches!(key.without_labels().shape(), Shape::Column { .. }))
         };
         let answer =
-            ANSWER.get().filter(|answer| answer.0 == table.query.root).unwrap_or_else(|| {
-                let numbers = 1..table.query.get(|root, _| root.simple_rel_array_size as u32);
+            ANSWER.get().filter(|answer| answer.0 == table.root.raw).unwrap_or_else(|| {
+                let numbers = 1..table.root.get(|root, _| root.simple_rel_array_size as u32);
                 (
-                    table.query.root,
+                    table.root.raw,
                     numbers.filter_map(|number| Self::of(table.other(number)?)).any(is_such),
                 )
             });
@@ -168,8 +168,7 @@ impl<'p> Partitioned<'p> {
             }
         }
         // SAFETY: a query has a join tree.
-        let found =
-            unsafe { under((*(*self.0.query.root).parse).jointree.cast(), self.0.number()) };
+        let found = unsafe { under((*(*self.0.root.raw).parse).jointree.cast(), self.0.number()) };
         found
             .into_iter()
             .flat_map(|found| found.conditions)
@@ -184,7 +183,7 @@ impl<'p> Partitioned<'p> {
             let sorted_out = [self.0.filters(), Restriction::all((*self.0.rel).joininfo)].concat();
             let mut found: Vec<_> = sorted_out.into_iter().map(Restriction::expr).collect();
             let mut nodes: Vec<*mut pg_sys::Node> = vec![
-                (*(*self.0.query.root).parse).jointree.cast(),
+                (*(*self.0.root.raw).parse).jointree.cast(),
                 self.0.entry().securityQuals.cast(),
             ];
             while let Some(node) = nodes.pop() {

@@ -55,7 +55,7 @@ fn index_path<'p>(
     // SAFETY: the clauses are this index's, in the order of its columns.
     unsafe {
         pg_sys::create_index_path(
-            index.table.query.root,
+            index.table.root.raw,
             (&raw const *index.info).cast_mut(),
             list(clauses.into_iter().map(IndexClause::to_node)),
             null_mut(),
@@ -121,7 +121,7 @@ impl<'p> Path<'p> {
     pub fn bitmap(scans: Vec<Bitmap<'p>>) -> Self {
         let outer @ Outer { table, relids } = scans[0].outer;
         assert!(scans.iter().all(|scan| scan.outer == outer));
-        let (root, rel) = (table.query.root, table.rel);
+        let (root, rel) = (table.root.raw, table.rel);
         // SAFETY: the steps that the planner takes for the indexes of one table.
         unsafe {
             let bitmap = match &scans[..] {
@@ -143,7 +143,7 @@ impl<'p> Path<'p> {
 
     /// Lets PostgreSQL choose it by its cost.
     pub fn offer(self) {
-        let (root, rel) = (self.table.query.root, self.table.rel);
+        let (root, rel) = (self.table.root.raw, self.table.rel);
         // SAFETY: the paths are of this table, and are not used again. One that is not worth a worker must
         // not be added.
         unsafe {

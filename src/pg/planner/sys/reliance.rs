@@ -34,7 +34,7 @@ impl PlannerInfo<'_> {
     pub fn rely_on(&self, constraint: Oid) {
         // SAFETY: the root has a `glob`, whose list holds such items, as in `record_plan_type_dependency`.
         unsafe {
-            let dependencies = &mut (*(*self.root).glob).invalItems;
+            let dependencies = &mut (*(*self.raw).glob).invalItems;
             if !constraints_among(*dependencies).any(|known| known == constraint) {
                 let mut item = PgBox::<PlanInvalItem>::alloc_node(NodeTag::T_PlanInvalItem);
                 item.cacheId = CONSTRAINT;

@@ -19,7 +19,7 @@ fn examine<'p, T>(table: Table<'p>, of: Expr<'p>, read: impl FnOnce(HeapTuple) -
     // SAFETY: the row is released once, after it is read.
     unsafe {
         let mut data = pg_sys::VariableStatData::default();
-        pg_sys::examine_variable(table.query.root, of.raw(), table.number() as i32, &mut data);
+        pg_sys::examine_variable(table.root.raw, of.raw(), table.number() as i32, &mut data);
         let result = (!data.statsTuple.is_null()).then(|| read(data.statsTuple))?;
         pg_sys::ffi::pg_guard_ffi_boundary(|| data.freefunc.map(|free| free(data.statsTuple)));
         Some(result)

@@ -68,7 +68,7 @@ pub enum Source {
 
 #[derive(Clone, Copy)]
 pub struct Table<'p> {
-    pub(super) query: &'p PlannerInfo<'p>,
+    pub(super) root: &'p PlannerInfo<'p>,
     pub(super) rel: *mut RelOptInfo,
 }
 
@@ -76,8 +76,8 @@ impl<'p> Table<'p> {
     /// # Safety
     ///
     /// `rel` is a base or member relation of the query.
-    pub(super) unsafe fn new(query: &'p PlannerInfo<'p>, rel: *mut RelOptInfo) -> Self {
-        Self { query, rel }
+    pub(super) unsafe fn new(root: &'p PlannerInfo<'p>, rel: *mut RelOptInfo) -> Self {
+        Self { root, rel }
     }
 
     /// Reads a field. No reference outlives this, since the planner changes the relation.
@@ -86,8 +86,8 @@ impl<'p> Table<'p> {
         field(unsafe { &*self.rel })
     }
 
-    pub fn query(self) -> &'p PlannerInfo<'p> {
-        self.query
+    pub fn root(self) -> &'p PlannerInfo<'p> {
+        self.root
     }
 
     /// The relation's place in the range table.
@@ -96,7 +96,7 @@ impl<'p> Table<'p> {
     }
 
     pub(super) fn entry(self) -> &'p pg_sys::RangeTblEntry {
-        self.query.entry(self.number()).expect("a relation is in the range table")
+        self.root.entry(self.number()).expect("a relation is in the range table")
     }
 
     /// Whether the query reads all of a table that holds rows itself.
@@ -166,7 +166,7 @@ impl<'p> Table<'p> {
     /// Another table at this level of the query.
     pub(super) fn other(self, number: u32) -> Option<Self> {
         // SAFETY: the array has so many slots.
-        let rel = self.query.get(|root, _| unsafe {
+        let rel = self.root.get(|root, _| unsafe {
             (number < root.simple_rel_array_size as u32)
                 .then(|| *root.simple_rel_array.add(number as usize))
         })?;
@@ -176,7 +176,7 @@ impl<'p> Table<'p> {
     /// The partitioned table, inheritance parent or UNION ALL that this is a member of.
     pub fn parent(self) -> Option<Self> {
         // SAFETY: the array is null or has a slot for each relation.
-        let link = self.query.get(|root, _| unsafe {
+        let link = self.root.get(|root, _| unsafe {
             root.append_rel_array.as_ref()?;
             (*root.append_rel_array.add(self.number() as usize)).as_ref()
         })?;
@@ -190,7 +190,7 @@ impl<'p> Table<'p> {
     pub fn members(self) -> Vec<Self> {
         // SAFETY: the list holds such links.
         let links = unsafe {
-            items::<pg_sys::AppendRelInfo>((*self.query.root).append_rel_list).map(|info| &*info)
+            items::<pg_sys::AppendRelInfo>((*self.root.raw).append_rel_list).map(|info| &*info)
         };
         let own = links.filter(|link| link.parent_relid == self.number());
         own.filter_map(|link| self.other(link.child_relid)).collect()
@@ -200,12 +200,9 @@ impl<'p> Table<'p> {
     pub fn is_fixed(self, expr: Expr<'p>) -> bool {
         // SAFETY: this only walks the tree, and compares two sets.
         let has_own_column = unsafe {
-            pg_sys::bms_overlap(
-                pg_sys::pull_varnos(self.query.root, expr.raw()),
-                (*self.rel).relids,
-            )
+            pg_sys::bms_overlap(pg_sys::pull_varnos(self.root.raw, expr.raw()), (*self.rel).relids)
         };
-        !has_own_column && self.query.is_repeatable(expr)
+        !has_own_column && self.root.is_repeatable(expr)
     }
 
     /// Whether row security lets the restriction run before all the others.
@@ -218,7 +215,7 @@ impl<'p> Table<'p> {
     /// For a test that only steers an index or prunes partitions, and so needs no security level.
     pub(super) fn restriction(self, test: Expr<'p>) -> Restriction<'p> {
         // SAFETY: the root is live.
-        Restriction(unsafe { compat::make_restrictinfo(self.query.root, test.raw()) }, PhantomData)
+        Restriction(unsafe { compat::make_restrictinfo(self.root.raw, test.raw()) }, PhantomData)
     }
 
     /// The restrictions on this table alone.
@@ -258,7 +255,7 @@ impl<'p> Table<'p> {
     /// PostgreSQL's own estimate.
     pub fn selectivity(self, restrictions: &[Restriction<'p>]) -> f64 {
         let (root, all, number) =
-            (self.query.root, Restriction::list(restrictions), self.number() as i32);
+            (self.root.raw, Restriction::list(restrictions), self.number() as i32);
         // SAFETY: as the planner estimates the rows of a parameterized scan.
         checked_share(unsafe {
             pg_sys::clauselist_selectivity(root, all, number, JoinType::JOIN_INNER, null_mut())
@@ -268,7 +265,7 @@ impl<'p> Table<'p> {
     /// The keys that the query wants its rows sorted by.
     pub(super) fn pathkeys(self) -> impl Iterator<Item = *mut pg_sys::PathKey> {
         // SAFETY: the list holds pathkeys.
-        unsafe { items((*self.query.root).query_pathkeys) }
+        unsafe { items((*self.root.raw).query_pathkeys) }
     }
 
     pub fn wanted_order(self) -> Vec<Sorting> {

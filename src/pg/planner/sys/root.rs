@@ -13,7 +13,7 @@ use crate::pg::sys::list::{items, numbered};
 
 /// PostgreSQL's `root`: one level of a query that calls our functions.
 pub struct PlannerInfo<'p> {
-    pub(super) root: *mut pg_sys::PlannerInfo,
+    pub(super) raw: *mut pg_sys::PlannerInfo,
     pub(super) installed: Installed,
     /// The first function that the user was found not to have the right to call.
     denied: Cell<Option<Function>>,
@@ -39,7 +39,7 @@ impl<'p> PlannerInfo<'p> {
             root.as_ref().filter(|root| !root.glob.is_null() && !root.parse.is_null())?;
             let installed = Installed::beside(support);
             pg_sys::record_plan_function_dependency(root, installed.oid(MARK));
-            Some(Self { root, installed, denied: Cell::new(None), planning: PhantomData })
+            Some(Self { raw: root, installed, denied: Cell::new(None), planning: PhantomData })
         }
     }
 
@@ -59,7 +59,7 @@ impl<'p> PlannerInfo<'p> {
                 (i64::from((*item).cacheId), (*item).hashValue) == (cache, installed.mark)
             };
             items(dependencies).any(is_mark).then_some(Self {
-                root,
+                raw: root,
                 installed,
                 denied: Cell::new(None),
                 planning: PhantomData,
@@ -73,7 +73,7 @@ impl<'p> PlannerInfo<'p> {
         field: impl FnOnce(&pg_sys::PlannerInfo, &pg_sys::Query) -> T,
     ) -> T {
         // SAFETY: the root lasts for `'p`, and has a query.
-        unsafe { field(&*self.root, &*(*self.root).parse) }
+        unsafe { field(&*self.raw, &*(*self.raw).parse) }
     }
 
     pub fn ours(&self, expr: Expr<'p>) -> Option<Call<'p>> {
@@ -104,11 +104,11 @@ impl<'p> PlannerInfo<'p> {
         }
         // SAFETY: the root is live and has a `glob`. The invalid role stands for PUBLIC.
         unsafe {
-            pg_sys::record_plan_function_dependency(self.root, oid);
+            pg_sys::record_plan_function_dependency(self.raw, oid);
             if compat::may_execute(Oid::INVALID, oid) {
                 return true;
             }
-            (*(*self.root).glob).dependsOnRole = true;
+            (*(*self.raw).glob).dependsOnRole = true;
             let is_allowed = compat::may_execute(pg_sys::GetUserId(), oid);
             self.denied.set(self.denied.get().or((!is_allowed).then_some(function)));
             is_allowed
@@ -122,13 +122,13 @@ impl<'p> PlannerInfo<'p> {
     /// Evaluates what is constant.
     pub fn fold(&self, expr: Expr<'p>) -> Expr<'p> {
         // SAFETY: the root is live.
-        unsafe { Expr::new(pg_sys::eval_const_expressions(self.root, expr.raw())) }
+        unsafe { Expr::new(pg_sys::eval_const_expressions(self.raw, expr.raw())) }
     }
 
     /// Also evaluates `now()` and parameters, as far as they are known. Good for estimates only.
     pub fn guess(&self, expr: Expr<'p>) -> Expr<'p> {
         // SAFETY: the root is live.
-        unsafe { Expr::new(pg_sys::estimate_expression_value(self.root, expr.raw())) }
+        unsafe { Expr::new(pg_sys::estimate_expression_value(self.raw, expr.raw())) }
     }
 
     pub(super) fn entry(&self, table: u32) -> Option<&'p pg_sys::RangeTblEntry> {
@@ -177,7 +177,7 @@ impl<'p> PlannerInfo<'p> {
     fn planned(&self, last: usize) -> impl Iterator<Item = &'p pg_sys::PlannerInfo> {
         // SAFETY: the list holds a root, or null, for each.
         unsafe {
-            items::<pg_sys::PlannerInfo>((*(*self.root).glob).subroots)
+            items::<pg_sys::PlannerInfo>((*(*self.raw).glob).subroots)
                 .take(last)
                 .filter_map(|root| root.as_ref())
         }
@@ -196,7 +196,7 @@ impl<'p> PlannerInfo<'p> {
     /// passes this level's root with a table's constraints, once it has made the relations, and with
     /// the condition of an EXISTS, once it has planned that with an empty target list.
     pub fn is_simplifying_itself(&self) -> bool {
-        let mut below = self.planned(usize::MAX).filter(|root| root.parent_root == self.root);
+        let mut below = self.planned(usize::MAX).filter(|root| root.parent_root == self.raw);
         // SAFETY: each root has a query.
         self.get(|root, _| root.simple_rel_array.is_null())
             && below.all(|root| unsafe { !(*root.parse).targetList.is_null() })
