@@ -46,7 +46,8 @@ fn set(cluster: &Cluster, time: &str) {
 fn small_steps_keep_order_and_large_ones_are_followed_with_one_warning() {
     let Some(cluster) = faked() else { return };
     for generator in GENERATORS {
-        let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+        let db = &mut cluster.connect();
+        let other = &mut cluster.connect();
         let mut last = String::new();
         for (clock, time, in_order) in [
             ("2090-01-01 12:00:10", "2090-01-01 12:00:10", true),
@@ -77,7 +78,8 @@ fn small_steps_keep_order_and_large_ones_are_followed_with_one_warning() {
 #[test]
 fn a_full_tail_moves_on_during_a_step_and_otherwise_waits_until_cancelled() {
     let Some(cluster) = faked() else { return };
-    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let other = &mut cluster.connect();
     // About 131,000 random steps cross a whole tail.
     let overfill = "SELECT bool_and(id > previous), max(ulid_time(id)) > '2090-01-01 12:00:09'
         FROM (SELECT id, lag(id) OVER () AS previous
@@ -107,7 +109,8 @@ fn a_full_tail_moves_on_during_a_step_and_otherwise_waits_until_cancelled() {
 #[test]
 fn a_stalled_process_is_not_taken_for_a_clock_step() {
     let Some(cluster) = faked() else { return };
-    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let other = &mut cluster.connect();
     // The first call takes a lock, which a stop must not catch it holding.
     let pid = db.run("SELECT pg_backend_pid() FROM gen_ulid()");
     let all = "(gen_ulid(), gen_ulid_v7(), gen_monotonic_ulid())";

@@ -6,7 +6,8 @@ use crate::support::*;
 #[test]
 fn after_sigkill_no_committed_row_is_lost_and_every_generator_works() {
     let cluster = Cluster::new();
-    let (db, victim) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let victim = &mut cluster.connect();
     db.run(&format!(
         "CREATE TABLE t (a uuid PRIMARY KEY DEFAULT gen_ulid(), b uuid UNIQUE DEFAULT gen_monotonic_ulid(),
              c bet_uid UNIQUE DEFAULT gen_bet_uid('{SERVICE}'))"
@@ -33,7 +34,8 @@ fn after_sigkill_no_committed_row_is_lost_and_every_generator_works() {
 #[test]
 fn a_cancel_or_a_timeout_ends_a_generation_and_leaves_nothing_held() {
     let cluster = Cluster::new();
-    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let other = &mut cluster.connect();
     let pid = db.run("SELECT pg_backend_pid()");
     for call in ["gen_ulid()", "gen_monotonic_ulid()", &format!("gen_bet_uid('{SERVICE}')")] {
         let before = db.run(&format!("SELECT {call}"));
@@ -57,7 +59,8 @@ const HOG: &str = "extern void *ShmemAllocNoError(unsigned long);
 
 #[test]
 fn the_first_id_comes_after_all_spare_memory_is_taken() {
-    let (dir, mut cluster) = (scratch(), Cluster::new());
+    let dir = scratch();
+    let mut cluster = Cluster::new();
     shell(&dir, &format!("cc -shared -fPIC -o $DIR/hog.so -x c - <<< '{HOG}'"));
     // The second start finds the first's stale segment handle.
     for _ in 0..2 {

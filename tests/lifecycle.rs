@@ -70,8 +70,10 @@ fn a_streaming_replica_is_read_and_promoted() {
 
 #[test]
 fn logical_replication_follows_a_bet_uid_key() {
-    let (source, target) = (Cluster::with("wal_level = logical"), Cluster::new());
-    let (publisher, subscriber) = (&mut source.connect(), &mut target.connect());
+    let source = Cluster::with("wal_level = logical");
+    let target = Cluster::new();
+    let publisher = &mut source.connect();
+    let subscriber = &mut target.connect();
     let table =
         format!("CREATE TABLE t (id bet_uid PRIMARY KEY DEFAULT gen_bet_uid('{SERVICE}'), n int)");
     let insert = "INSERT INTO t (n) SELECT generate_series(1, 1000)";

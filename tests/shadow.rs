@@ -38,7 +38,8 @@ fn the_files_of_0_3_0_are_caught() {
     if find_tool(".git").is_none() {
         return;
     }
-    let (server, dir) = (server(), scratch());
+    let server = server();
+    let dir = scratch();
     shell(
         &dir,
         "git archive 6d9d8f2 | tar x -C $DIR; $DIR/scripts/portable $DIR; chmod -R a+rX $DIR",

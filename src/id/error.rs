@@ -111,7 +111,8 @@ impl Malformed {
     }
 
     pub fn detail(&self) -> String {
-        let (position, found) = (self.position.unwrap_or_default(), &self.found);
+        let position = self.position.unwrap_or_default();
+        let found = &self.found;
         match (self.problem, self.format) {
             (Problem::Length, format) => {
                 let expected = match format {

@@ -45,7 +45,8 @@ pub fn from_ksuid(text: Text) -> Result<Ulid, Error> {
         _ => Err(Problem::Character),
     };
     let values: [u8; 27] = text.scan(Format::Ksuid, Ends::Trimmed, rule)?;
-    let (mut kept, mut dropped) = (0u128, 0u64);
+    let mut kept = 0u128;
+    let mut dropped = 0u64;
     for value in values {
         dropped = dropped * 62 + u64::from(value);
         kept = kept * 62 + u128::from(dropped >> 48);

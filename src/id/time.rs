@@ -114,7 +114,8 @@ mod tests {
     #[test]
     fn a_time_outside_48_bits_is_refused() {
         let millis = |micros| Millis::new(Timestamp(micros).unix_ms());
-        let (first, last) = (Millis(0).timestamp().0, Millis(Millis::MAX).timestamp().0);
+        let first = Millis(0).timestamp().0;
+        let last = Millis(Millis::MAX).timestamp().0;
         assert_eq!(millis(first), Ok(Millis(0)));
         assert_eq!(millis(last + 999), Ok(Millis(Millis::MAX)));
         for (early, late) in [(first - 1, last + 1000), (i64::MIN, i64::MAX)] {

@@ -127,7 +127,8 @@ impl Work<'_> {
     }
 
     fn merging(&self) -> f64 {
-        let (rows, services) = (self.rows(), self.estimate.services);
+        let rows = self.rows();
+        let services = self.estimate.services;
         let longest_queue = (rows / services.max(1.0)).clamp(FIRST_QUEUE, QUEUE);
         let refills = services * (longest_queue / FIRST_QUEUE).log2() + rows / QUEUE;
         rows * services.max(2.0).log2() * self.prices.operator + refills * self.descent()

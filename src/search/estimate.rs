@@ -127,7 +127,8 @@ impl Search<Value> {
     fn with_open_ends(&self, known: f64, part: Part, histogram: Option<&Histogram>) -> f64 {
         let is_own = |end: &Value| !matches!(end, Value::Unknown { is_from_join: true });
         let mut guess = 1.0;
-        let (mut has_first, mut has_last) = (false, false);
+        let mut has_first = false;
+        let mut has_last = false;
         for test in self.of(part) {
             if let Test::Period { first, last, millis: None } = test {
                 has_first |= first.as_ref().is_some_and(is_own);

@@ -117,7 +117,8 @@ impl Histogram {
     }
 
     pub fn services_selectivity(&self, wanted: &Set) -> f64 {
-        let (mut selectivity, mut unseen) = (0.0, wanted.size());
+        let mut selectivity = 0.0;
+        let mut unseen = wanted.size();
         for &(first, last) in &wanted.0 {
             let start = self.services.partition_point(|service| service.number < first);
             for service in
@@ -147,7 +148,8 @@ impl Histogram {
 
     /// The period includes both milliseconds.
     pub fn period_selectivity(&self, first: Millis, last: Millis) -> f64 {
-        let (from, to) = (first.unix_ms() as f64, last.unix_ms() as f64 + 1.0);
+        let from = first.unix_ms() as f64;
+        let to = last.unix_ms() as f64 + 1.0;
         let [start, .., end] = self.quartiles;
         let span = end - start;
         // Rows go on at the pace of the nearest tenth of the span,

@@ -177,7 +177,8 @@ impl<V> Search<V> {
 impl<V: Copy> Search<V> {
     /// A search that passes all that any arm passes, and whether it passes nothing else.
     pub fn any_of(arms: &[Self]) -> (Self, bool) {
-        let (mut tests, mut is_exact) = (Vec::new(), true);
+        let mut tests = Vec::new();
+        let mut is_exact = true;
         for part in [Part::Service, Part::Time, Part::Id] {
             let arms: Vec<_> =
                 arms.iter().map(|arm| Self(arm.of(part).cloned().collect())).collect();
@@ -268,7 +269,8 @@ impl Test<Value> {
         };
         match self {
             Self::Period { first, last, .. } => {
-                let (first, last) = (set(first.as_ref()).least(), set(last.as_ref()).greatest());
+                let first = set(first.as_ref()).least();
+                let last = set(last.as_ref()).greatest();
                 Set::new(first.zip(last))
             }
             Self::Periods { list: value, .. } | Self::Service(value) | Self::Services(value) => {

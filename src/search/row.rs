@@ -30,7 +30,9 @@ impl Row {
 /// The rows of a period mostly fill a stretch of pages, and then a bitmap sorts them with no comparison.
 /// Otherwise each service's rows are mostly in order, and the stable sort merges such runs.
 pub fn sort(rows: &mut Vec<Row>) {
-    let (mut first_page, mut last_page, mut all_items) = (u32::MAX, 0, 0);
+    let mut first_page = u32::MAX;
+    let mut last_page = 0;
+    let mut all_items = 0;
     for row in rows.iter() {
         first_page = first_page.min(row.page());
         last_page = last_page.max(row.page());

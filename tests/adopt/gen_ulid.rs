@@ -105,10 +105,8 @@ fn a_name_of_the_functions_own_keeps_working() {
          CREATE FUNCTION mint() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id := generate_ulid(); RETURN NEW; END';
          CREATE TRIGGER mint BEFORE INSERT ON logged FOR EACH ROW EXECUTE FUNCTION mint()",
     );
-    let (insert, call) = (
-        "INSERT INTO logged DEFAULT VALUES RETURNING id",
-        "CALL adopt_gen_ulid('generate_ulid()')",
-    );
+    let insert = "INSERT INTO logged DEFAULT VALUES RETURNING id";
+    let call = "CALL adopt_gen_ulid('generate_ulid()')";
     db.run(&format!("{insert}; {call}"));
     assert!(db.warnings().is_empty());
     db.fails(call, "22023");

@@ -40,7 +40,8 @@ fn each_shape_is_adopted_by_its_owner_under_writes_and_survives_a_dump() {
         let identity = format!(
             "SELECT oid, prorettype, proowner, proacl, obj_description(oid) FROM pg_proc WHERE proname = 'make{n}'"
         );
-        let (before, call) = (owner.run(&identity), format!("CALL ids.adopt_generator('{name}')"));
+        let before = owner.run(&identity);
+        let call = format!("CALL ids.adopt_generator('{name}')");
         let insert = format!("INSERT INTO t{n} SELECT FROM generate_series(1, 20)");
         let writers = writers::during(&cluster, &[&insert, &insert], || {
             drop(owner.run(&format!("{call}; {call}")))
@@ -148,9 +149,10 @@ fn a_generator_that_was_in_order_across_connections_stays_so() {
 #[test]
 fn a_generator_of_bet_uids_keeps_its_service() {
     let (_cluster, _, mut owner) = installed();
-    let (ulid, version_7) =
-        ("lower(base32(hex_id()))", "lower(ids.ulid_to_text(ids.gen_ulid_v7()))");
-    let (fixed, other) = (format!("'{SERVICE}'"), "0123456789abcdef");
+    let ulid = "lower(base32(hex_id()))";
+    let version_7 = "lower(ids.ulid_to_text(ids.gen_ulid_v7()))";
+    let fixed = format!("'{SERVICE}'");
+    let other = "0123456789abcdef";
     for (parameter, result, service, ulid, native) in [
         ("", "char(43)", &fixed[..], ulid, "gen_bet_uid"),
         ("", "ids.bet_uid", &fixed, version_7, "make_bet_uid"),

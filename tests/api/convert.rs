@@ -40,7 +40,9 @@ fn readers_take_what_people_paste() {
 fn a_key_has_one_spelling_and_its_time_is_read_after_any_prefix() {
     let cluster = Cluster::new();
     let db = &mut cluster.connect();
-    let (lower, upper, long) = (&BET[17..], BET[17..].to_uppercase(), "_".repeat(230));
+    let lower = &BET[17..];
+    let upper = BET[17..].to_uppercase();
+    let long = "_".repeat(230);
     for prefix in
         ["", "_", "inv_", "a-b_c-", " -", "é_", "%\\(\n_", "urn:uuid:-", &BET[..17], &long]
     {

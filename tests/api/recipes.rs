@@ -16,7 +16,8 @@ fn the_service_comes_from_a_setting() {
 
 #[test]
 fn racing_retries_book_a_bet_once() {
-    let (cluster, recipe) = (Cluster::new(), recipe("Book a bet exactly once"));
+    let cluster = Cluster::new();
+    let recipe = recipe("Book a bet exactly once");
     recipe.run(&cluster);
     let db = &mut cluster.connect();
     let bets = db.run(&format!("SELECT gen_bet_uid('{SERVICE}') FROM generate_series(1, 500)"));
@@ -202,7 +203,8 @@ fn foreign_keys_and_joins_keep_their_indexes() {
 fn other_keys_keep_their_time_and_stay_distinct() {
     let cluster = Cluster::new();
     let db = &mut session(&cluster);
-    let (serial, second) = ("gen_ulid(created_at)", "2026-05-16 13:57:32+00");
+    let serial = "gen_ulid(created_at)";
+    let second = "2026-05-16 13:57:32+00";
     for (key_type, keys, conversion, time) in [
         ("bigint", "1, 2", serial, TIME),
         (

@@ -40,8 +40,8 @@ fn the_parent_spreads_bets_and_keeps_them_unique_unless_it_is_bypassed() {
     }
     let db = &mut parent.connect();
     db.expect("INSERT INTO bets (stake) VALUES (1) RETURNING bet_uid_service(id)", SERVICE);
-    let (insert, find) =
-        (format!("INSERT INTO bets VALUES ('{BET}', 7)"), format!("FROM bets WHERE id = '{BET}'"));
+    let insert = format!("INSERT INTO bets VALUES ('{BET}', 7)");
+    let find = format!("FROM bets WHERE id = '{BET}'");
     db.run(&insert);
     db.fails(&insert, "23505");
     db.run(&format!("{insert} ON CONFLICT DO NOTHING"));

@@ -145,7 +145,8 @@ fn asyncpg_and_psycopg() {
 
 #[test]
 fn node_postgres_books_a_bet_in_a_partitioned_table() {
-    let (project, recipe) = (Project::new(), Page::read("docs/retention.md").section("Bets"));
+    let project = Project::new();
+    let recipe = Page::read("docs/retention.md").section("Bets");
     recipe.run(&project.cluster);
     let statements = recipe.statements();
     let book = statements

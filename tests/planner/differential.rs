@@ -143,8 +143,8 @@ impl Trial {
     fn lock_rows_that_change(&mut self, world: &World, dice: &mut Dice) -> Result<(), String> {
         let [context, steering] = settings(dice);
         let query = format!("SELECT n FROM t WHERE {}", world.condition(dice, None));
-        let (plain, locking) =
-            (format!("{context} {query}"), format!("{context} {steering} {query} FOR UPDATE"));
+        let plain = format!("{context} {query}");
+        let locking = format!("{context} {steering} {query} FOR UPDATE");
         let before = on_oracle(&mut self.db, &plain, false)?;
         let swap = |table, columns| {
             format!(

@@ -113,7 +113,8 @@ fn a_check_that_is_not_enforced_counts_as_none() {
 #[test]
 fn an_older_transaction_the_setting_and_a_missing_right_are_named() {
     let cluster = Cluster::with(SETTINGS);
-    let (db, older) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let older = &mut cluster.connect();
     fill(db, "text PRIMARY KEY", "; CREATE ROLE app; GRANT SELECT ON t TO app");
     let pid = older.run("BEGIN; SELECT pg_backend_pid() FROM pg_current_xact_id()");
     db.run("ALTER TABLE t ADD CHECK (is_bet_uid(id))");

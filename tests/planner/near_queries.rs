@@ -46,7 +46,8 @@ fn around(dice: &mut Dice, of: Type) -> (String, Type) {
     let name = if dice.chance(75) { dice.pick(&ZONES) } else { dice.pick(&ODD_ZONES) };
     let zone = hidden(dice, name, "text");
     let [unit, stride] = [dice.pick(&UNITS), dice.pick(&STRIDES)];
-    let (unit, stride) = (hidden(dice, unit, "text"), hidden(dice, stride, "interval"));
+    let unit = hidden(dice, unit, "text");
+    let stride = hidden(dice, stride, "interval");
     let offset = dice.pick(&["interval '-3:30'", "interval '14:00:00.5'"]);
     let origin = dice.pick(&["'2001-01-01 00:00'", "'2040-06-01 00:00:00.0005'"]);
     let (is_instant, other) = match of {
@@ -71,7 +72,8 @@ fn around(dice: &mut Dice, of: Type) -> (String, Type) {
 
 impl World {
     pub fn test_near_time(&self, dice: &mut Dice, outer: Outer) -> String {
-        let (mut function, mut result) = ("@".to_owned(), Type::Instant);
+        let mut function = "@".to_owned();
+        let mut result = Type::Instant;
         for _ in 0..dice.pick(&[1, 1, 1, 2, 2, 3]) {
             let (outermost, its_result) = around(dice, result);
             (function, result) = (outermost.replace('@', &function), its_result);

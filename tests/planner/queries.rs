@@ -198,10 +198,12 @@ impl World {
     pub fn query(&self, dice: &mut Dice) -> Query {
         let t =
             format!("{} t", dice.pick(&["t", "t", "t", "t", "t", "viewed", "barred", "united"]));
-        let (time, plain, joined) =
-            (self.time(), self.condition(dice, None), self.condition(dice, JOINED));
+        let time = self.time();
+        let plain = self.condition(dice, None);
+        let joined = self.condition(dice, JOINED);
         let any = dice.pick(&["true", &plain, &plain]);
-        let (not, limit) = (dice.pick(&["", "NOT"]), dice.pick(&[1, 7, 40, 500]));
+        let not = dice.pick(&["", "NOT"]);
+        let limit = dice.pick(&[1, 7, 40, 500]);
         let shape = dice.below(22);
         let sql = match shape {
             0..4 => format!("{} LIMIT {limit}", self.sorted(dice, &t, any)),
@@ -276,7 +278,8 @@ impl World {
 /// Settings for one transaction: those that change the rows, and those that only steer the planner.
 pub fn settings(dice: &mut Dice) -> [String; 2] {
     let role = if dice.chance(15) { "SET LOCAL ROLE reader;" } else { "" };
-    let (mut context, mut steering) = (role.to_owned(), String::new());
+    let mut context = role.to_owned();
+    let mut steering = String::new();
     for (percent, setting) in [
         (70, "enable_seqscan = off; SET LOCAL seq_page_cost = 1000"),
         (25, "enable_bitmapscan = off"),

@@ -55,10 +55,12 @@ fn a_snapshot_from_before_validation_keeps_its_bad_rows() {
 /// An open writer gives every snapshot the same oldest transaction.
 fn validate_after_a_snapshot(has_writer: bool) {
     let cluster = Cluster::with("max_parallel_workers_per_gather = 0\nautovacuum = off");
-    let (db, writer) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let writer = &mut cluster.connect();
     writer.run(if has_writer { "BEGIN; SELECT pg_current_xact_id()" } else { "" });
-    let (old, own, importer) =
-        (&mut cluster.connect(), &mut cluster.connect(), &mut cluster.connect());
+    let old = &mut cluster.connect();
+    let own = &mut cluster.connect();
+    let importer = &mut cluster.connect();
     fill(db, "text PRIMARY KEY", "");
     db.run(&format!("INSERT INTO t VALUES (upper('{BET}')); ALTER TABLE t ADD CONSTRAINT valid CHECK (is_bet_uid(id)) NOT VALID"));
     let query = format!(
@@ -84,7 +86,8 @@ fn validate_after_a_snapshot(has_writer: bool) {
 #[test]
 fn a_snapshot_from_before_a_partition_was_attached_keeps_its_bad_rows() {
     let cluster = Cluster::new();
-    let (db, old) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let old = &mut cluster.connect();
     db.run(
         "CREATE TABLE t (id text COLLATE \"C\" CONSTRAINT valid CHECK (is_ulid_key(id))) PARTITION BY RANGE (id);
          CREATE TABLE early PARTITION OF t FOR VALUES FROM (MINVALUE) TO ('01K');
@@ -110,7 +113,8 @@ const EARLY_CURSOR: &str = "
 #[test]
 fn a_cursor_from_before_validation_keeps_its_bad_rows() {
     let cluster = Cluster::new();
-    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let other = &mut cluster.connect();
     db.run(
         "CREATE FUNCTION total() RETURNS bigint STABLE LANGUAGE plpgsql
              AS 'BEGIN RETURN (SELECT count(*) FROM t WHERE bet_uid_time(id) < ''2026-01-02''); END'",
@@ -144,7 +148,8 @@ fn a_snapshot_on_a_standby_keeps_its_bad_rows() {
     fill(db, "text COLLATE \"C\" PRIMARY KEY CHECK (is_ulid_key(id) OR true)", "");
     db.run("UPDATE t SET id = lower(id) WHERE n % 2 = 0");
     let standby = Cluster::replica_of(&primary);
-    let (old, new) = (&mut standby.connect(), &mut standby.connect());
+    let old = &mut standby.connect();
+    let new = &mut standby.connect();
     old.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
     db.run(
         "BEGIN; CREATE DOMAIN key AS text COLLATE \"C\"; ALTER TABLE t ALTER id TYPE key; UPDATE t SET id = upper(id);
@@ -159,7 +164,8 @@ fn a_snapshot_on_a_standby_keeps_its_bad_rows() {
 #[test]
 fn our_domain_and_a_table_that_was_created_with_its_check_wait_for_no_older_transaction() {
     let cluster = Cluster::bare("max_parallel_workers_per_gather = 0");
-    let (db, writer) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let writer = &mut cluster.connect();
     writer.run("BEGIN; SELECT pg_current_xact_id()");
     let query = format!("SELECT * FROM t WHERE bet_uid_time(id) > {HOUR_AGO}");
 
@@ -192,7 +198,8 @@ const ATTACH: &str = "ALTER TABLE t ATTACH PARTITION late FOR VALUES FROM ('7') 
 #[test]
 fn a_new_partition_does_not_cost_the_others_their_key() {
     let cluster = Cluster::with("max_parallel_workers_per_gather = 0");
-    let (db, writer) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let writer = &mut cluster.connect();
     partitioned(db);
     writer.run("BEGIN; SELECT pg_current_xact_id()");
     let query = format!("SELECT * FROM t WHERE ulid_time(id) > {HOUR_AGO}");
@@ -206,8 +213,9 @@ fn a_new_partition_does_not_cost_the_others_their_key() {
 #[test]
 fn a_plan_outlasts_writes_while_a_dump_runs_and_a_partition_has_been_attached() {
     let cluster = Cluster::with("plan_cache_mode = force_generic_plan\nautovacuum = off");
-    let (db, dump, other) =
-        (&mut cluster.connect(), &mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let dump = &mut cluster.connect();
+    let other = &mut cluster.connect();
     partitioned(db);
     db.run(
         "CREATE TABLE late (LIKE t INCLUDING ALL);
@@ -228,7 +236,8 @@ fn a_plan_outlasts_writes_while_a_dump_runs_and_a_partition_has_been_attached() 
 #[test]
 fn planning_reads_no_constraint_after_another_sessions_unrelated_change() {
     let cluster = Cluster::with("autovacuum = off");
-    let (db, other) = (&mut cluster.connect(), &mut cluster.connect());
+    let db = &mut cluster.connect();
+    let other = &mut cluster.connect();
     partitioned(db);
     let query = "SELECT * FROM t WHERE ulid_time(id) < '2020-01-01Z'";
     assert!(!db.expect_plan(query, "t_old").contains("t_new"));
@@ -277,7 +286,8 @@ fn entries_of_deleted_rows_that_are_no_ids_are_passed_over() {
 #[test]
 fn an_open_transaction_notices_that_a_domain_has_lost_its_check() {
     let cluster = Cluster::with("autovacuum = off");
-    let (reader, owner) = (&mut cluster.connect(), &mut cluster.connect());
+    let reader = &mut cluster.connect();
+    let owner = &mut cluster.connect();
     owner.run("CREATE DOMAIN k AS text COLLATE \"C\" CONSTRAINT valid CHECK (is_ulid_key(VALUE))");
     owner.run("CREATE TABLE t (id k PRIMARY KEY); INSERT INTO t VALUES (gen_ulid_text())");
     let recent = "SELECT count(*) FROM t WHERE ulid_time(id) BETWEEN now() - interval '1 h' AND now() + interval '1 h'";

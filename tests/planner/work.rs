@@ -133,7 +133,8 @@ fn pick(dice: &mut Dice, choices: &[&'static str], only_for_bets: usize, key: Ke
 fn query(dice: &mut Dice, key: Key) -> (String, usize) {
     let filter = format!("{} AND {}", dice.pick(OF_TIME), pick(dice, OF_OTHER_COLUMNS, 1, key));
     let query = pick(dice, SHAPES, 1, key).replace("{filter}", &filter);
-    let (middle, minutes) = (dice.below(ROWS), dice.pick(&[0, 60, 1440, 20_000, ROWS]));
+    let middle = dice.below(ROWS);
+    let minutes = dice.pick(&[0, 60, 1440, 20_000, ROWS]);
     let first = format!("moment({middle} - {minutes} / 2)");
     let last = format!("moment({middle} + {minutes} / 2)");
     let number = dice.below(12).to_string();
@@ -195,7 +196,9 @@ fn doubled(seeds: impl Iterator<Item = usize>) -> Vec<String> {
         "CREATE SCHEMA twin; CREATE FUNCTION service(n int) RETURNS text IMMUTABLE RETURN left(md5(n::text), 16);
          CREATE FUNCTION moment(n numeric) RETURNS timestamptz STABLE RETURN timestamptz '2026-01-01' + n * interval '1 min'",
     );
-    let (mut too_much, mut queries, mut helped) = (Vec::new(), 0, 0);
+    let mut too_much = Vec::new();
+    let mut queries = 0;
+    let mut helped = 0;
     for seed in seeds {
         let dice = &mut Dice::new(seed as u64);
         let key = load(db, dice, seed);

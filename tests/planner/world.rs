@@ -66,9 +66,10 @@ pub fn for_oracle(sql: &str) -> String {
 
 /// From Unix microseconds. A Julian day spares us the calendar.
 fn timestamptz(micros: i64) -> String {
-    let (day, time) =
-        (micros.div_euclid(86_400_000_000) + 2_440_588, micros.rem_euclid(86_400_000_000));
-    let (seconds, fraction) = (time / 1_000_000, time % 1_000_000);
+    let day = micros.div_euclid(86_400_000_000) + 2_440_588;
+    let time = micros.rem_euclid(86_400_000_000);
+    let seconds = time / 1_000_000;
+    let fraction = time % 1_000_000;
     format!(
         "timestamptz 'J{day} {}:{:02}:{:02}.{fraction:06} UTC'",
         seconds / 3600,
@@ -163,7 +164,8 @@ impl World {
             Kind::Bets,
             Kind::Bets,
         ]);
-        let (bets, is_text) = (kind == Kind::Bets, kind == Kind::Bets || kind == text);
+        let bets = kind == Kind::Bets;
+        let is_text = kind == Kind::Bets || kind == text;
         let or_null = bets && dice.chance(35);
         let (column, check) = match is_text {
             false => (dice.pick(&["uuid", "uuid", "ulid_domain"]), ""),
@@ -268,7 +270,8 @@ impl World {
             world.policy
         );
         let window = |n| {
-            let (a, b) = (world.instant(dice), world.instant(dice));
+            let a = world.instant(dice);
+            let b = world.instant(dice);
             let mut service = service(dice);
             // For an EXISTS, PostgreSQL drops repeats in w's own collation. If two spellings of a service
             // were left, it would return a row twice, with or without the extension.
@@ -373,7 +376,8 @@ impl World {
         services: usize,
         is_dirty: bool,
     ) -> String {
-        let (mut rows, mut plain_rows) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut plain_rows = Vec::new();
         for n in numbers {
             let (ms, tail) = self.ulid(dice);
             let service = if self.bets { dice.pick(&SERVICES[..services]) } else { "" };

@@ -76,14 +76,15 @@ fn text(dice: &mut Dice, latin: bool) -> String {
         (0..length).map(|_| char::from(dice.pick(alphabet.as_bytes()))).collect()
     };
     const DIGITS: &str = "0123456789abcdefghjkmnpqrstvwxyz";
-    let (service, ulid, hex) =
-        (draw(DIGITS, 16), draw("00012378", 1) + &draw(DIGITS, 25), draw("0123456789abcdefF", 32));
+    let service = draw(DIGITS, 16);
+    let ulid = draw("00012378", 1) + &draw(DIGITS, 25);
+    let hex = draw("0123456789abcdefF", 32);
     let uuid = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-");
     let ksuid = draw("039Aab", 1) + &draw("0123456789AWXYZaghiloz", 26);
     let arbitrary = draw("0a-_ U", 50);
     let bet = format!("{service}-{ulid}");
-    let (key, near_uuid) =
-        (format!("{}{ulid}", prefix(dice, latin)), format!("{}-{}", &hex[..6], &hex[6..]));
+    let key = format!("{}{ulid}", prefix(dice, latin));
+    let near_uuid = format!("{}-{}", &hex[..6], &hex[6..]);
     let forms = [
         &key,
         &key,
@@ -152,7 +153,10 @@ fn uuid(dice: &mut Dice) -> String {
 /// `@` stands for the schema.
 fn call(dice: &mut Dice, latin: bool) -> String {
     let service = if dice.chance(80) { format!("'{SERVICE}'::text") } else { text(dice, latin) };
-    let (text, uuid, a, b) = (text(dice, latin), uuid(dice), time(dice), time(dice));
+    let text = text(dice, latin);
+    let uuid = uuid(dice);
+    let a = time(dice);
+    let b = time(dice);
     let period = dice
         .pick(&["least(A, B), greatest(A, B)", "A, NULL", "NULL, B", "A, A"])
         .replace('A', &a)
@@ -239,7 +243,8 @@ fn random_input_gets_the_same_results_and_sqlstates() {
             let loose = if has_icu(db) { loose } else { "FROM public.danish" };
             db.run(&format!("CREATE COLLATION public.loose {loose}"));
         }
-        let (mut refusals, mut keys) = (0, 0);
+        let mut refusals = 0;
+        let mut keys = 0;
         for _ in 0..3000 {
             let zone =
                 dice.pick(&["UTC", "America/St_Johns", "Pacific/Kiritimati", "America/Havana"]);

@@ -125,7 +125,8 @@ fn a_constraint_that_is_not_yet_committed_is_waited_for_and_refused() {
     let convert = portable::script("to_native.sql");
     owner.run(&format!("BEGIN; {CONSTRAIN}"));
     std::thread::scope(|scope| {
-        let (mut owner, watcher) = (owner, &mut cluster.connect());
+        let mut owner = owner;
+        let watcher = &mut cluster.connect();
         let converting = scope.spawn(|| superuser.fails(&convert, "55000"));
         wait_until("it waits", || converting.is_finished() || watcher.run(WAITS) == "t");
         owner.run("COMMIT");
@@ -137,7 +138,8 @@ fn no_constraint_gets_in_before_it_commits() {
     let (cluster, mut owner, mut superuser) = installed();
     superuser.run(&format!("BEGIN; {}", portable::script("to_native.sql")));
     std::thread::scope(|scope| {
-        let (mut superuser, watcher) = (superuser, &mut cluster.connect());
+        let mut superuser = superuser;
+        let watcher = &mut cluster.connect();
         let adding = scope.spawn(|| owner.fails(CONSTRAIN, "42501"));
         wait_until("it waits", || adding.is_finished() || watcher.run(WAITS) == "t");
         superuser.run("COMMIT");

@@ -175,8 +175,8 @@ impl Cluster {
 
     /// Has `make` create `name` in the cluster's folder, or copies what it made for an earlier one.
     fn provide(&self, name: &str, make: impl FnOnce()) {
-        let (wanted, kept) =
-            (self.dir().join(name), self.bin.with_file_name(format!("kept-{name}")));
+        let wanted = self.dir().join(name);
+        let kept = self.bin.with_file_name(format!("kept-{name}"));
         let copy = |from: &Path, to: &Path| run(Command::new("cp").arg("-aT").args([from, to]));
         if kept.exists() {
             copy(&kept, &wanted);

@@ -59,11 +59,14 @@ impl Page {
     }
 
     pub fn parse(path: &str, text: &str) -> Self {
-        let (mut blocks, mut heading, mut open) = (Vec::<Block>::new(), "", false);
+        let mut blocks = Vec::<Block>::new();
+        let mut heading = "";
+        let mut open = false;
         for (index, line) in text.lines().enumerate() {
             if let Some(language) = line.trim().strip_prefix("```") {
                 open = !open;
-                let (place, heading) = (format!("{path}:{}", index + 1), heading.into());
+                let place = format!("{path}:{}", index + 1);
+                let heading = heading.into();
                 blocks.extend(open.then(|| Block {
                     place,
                     heading,
@@ -133,7 +136,8 @@ impl Page {
     }
 
     pub fn statements(&self) -> Vec<Statement> {
-        let (mut statements, mut next) = (Vec::<Statement>::new(), Statement::default());
+        let mut statements = Vec::<Statement>::new();
+        let mut next = Statement::default();
         for line in self.blocks("sql").into_iter().flat_map(str::lines).map(str::trim) {
             if let Some(shown) = line.strip_prefix("--> ") {
                 let applies = super::is_native() || !shown.starts_with("HINT");
@@ -218,7 +222,8 @@ impl Statement {
 
         let locks: Vec<_> = if self.sql.contains("CONCURRENTLY") || self.sql.contains("COMMIT") {
             // It manages its own transactions, so see which lock it asks for while we are in the way.
-            let (blocker, table) = (&mut cluster.connect(), &self.claims[0].table);
+            let blocker = &mut cluster.connect();
+            let table = &self.claims[0].table;
             blocker.run(&format!("BEGIN; LOCK {table} IN EXCLUSIVE MODE"));
             std::thread::scope(|scope| {
                 scope.spawn(|| self.execute(db));

@@ -31,7 +31,8 @@ pub fn during_in(
         let stop = Stop(&stopped);
         let mut threads = Vec::new();
         for (sql, count) in statements.iter().zip(&counts) {
-            let (mut db, stopped) = (cluster.try_connect(options).unwrap(), &stopped);
+            let mut db = cluster.try_connect(options).unwrap();
+            let stopped = &stopped;
             threads.push(scope.spawn(move || {
                 while !stopped.load(SeqCst) {
                     db.run(sql);

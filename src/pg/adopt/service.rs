@@ -25,7 +25,8 @@ pub fn quotes_only(code: &Reviewed, service: &str) -> bool {
 
 /// Whether a DEFAULT gives the function a constant that native code would refuse, such as the prefix `user`.
 pub fn gets_invalid_default(function: u32) -> bool {
-    let (callers, own) = (defaults_that_call(function), parameter_defaults(function));
+    let callers = defaults_that_call(function);
+    let own = parameter_defaults(function);
     let nodes = callers.iter().flat_map(Node::descendants);
     let calls = nodes.filter(|node| node.kind == Kind::Call(function));
     calls.flat_map(|call| &call.children).chain(&own).any(is_invalid_constant)

@@ -108,7 +108,10 @@ impl<'p> Conditions<'p> {
     /// The conditions on one column that are ranges in any collation that keeps time order.
     fn on_column(&self, column: i16) -> Vec<&Condition<'p>> {
         let all = self.ours.iter().map(Rc::as_ref);
-        all.filter(|one| one.column() == column && one.meaning.own_collation.is_none()).collect()
+        all.filter(|condition| {
+            condition.column() == column && condition.meaning.own_collation.is_none()
+        })
+        .collect()
     }
 
     /// Whether the searches of these, which are some of its conditions, pass exactly what it passes.
@@ -132,7 +135,9 @@ fn summaries<'p>(arms: &[Conditions<'p>]) -> Vec<Meaning<'p>> {
 
 fn summary<'p>(arms: &[Conditions<'p>], column: i16) -> Option<Meaning<'p>> {
     let mut searches = Vec::new();
-    let (mut key, mut are_arms_exact, mut is_of_time) = (None, true, true);
+    let mut key = None;
+    let mut are_arms_exact = true;
+    let mut is_of_time = true;
     for arm in arms {
         let conditions = arm.on_column(column);
         key = Some(&conditions.first()?.meaning.key);

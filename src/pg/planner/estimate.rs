@@ -40,7 +40,8 @@ impl<'p> Estimator<'p> {
         left_to_postgres.extend(measured.map(|condition| condition.restriction));
         let mut selectivity = self.table.selectivity(&left_to_postgres);
 
-        let by_key = conditions.by_key(|one| !one.is_summary && !self.is_measured(one));
+        let by_key =
+            conditions.by_key(|condition| !condition.is_summary && !self.is_measured(condition));
         for on_key in by_key.values() {
             selectivity *= self.estimate(&on_key[0].meaning.key, on_key, |_| true).found;
         }

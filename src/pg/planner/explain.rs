@@ -42,7 +42,8 @@ pub fn why_no_key(table: Table) {
             return None;
         }
         let Cause { because, cure } = wanted.cause(&indexes)?;
-        let (table, column) = (wanted.table_name(), wanted.column_name());
+        let table = wanted.table_name();
+        let column = wanted.column_name();
         Some((
             format!("this time query cannot use the key {column} of {table}, because {because}"),
             cure,
@@ -225,7 +226,8 @@ impl<'p> Wanted<'_, 'p> {
         };
         // PostgreSQL cannot do that for a partitioned table.
         let concurrently = if self.table_to_alter().has_members() { "" } else { " CONCURRENTLY" };
-        let (table, column) = (self.table_name(), self.column_name());
+        let table = self.table_name();
+        let column = self.column_name();
         let cure = format!(
             "As the table's owner, run: CREATE INDEX{concurrently} ON {table} ({column}{collate});"
         );

@@ -26,7 +26,8 @@ impl<'a, 'p> Match<'a, 'p> {
     }
 
     pub fn new(column: IndexColumn<'p>, all: &'a Conditions<'p>) -> Option<Self> {
-        let (index, held) = (column.index(), column.held()?);
+        let index = column.index();
+        let held = column.held()?;
         let fits = |condition: &&Condition| {
             condition.column() == held.number
                 && condition.meaning.is_range_in(column.sorting().collation)
@@ -37,7 +38,8 @@ impl<'a, 'p> Match<'a, 'p> {
             None if index.table().wanted_order().is_empty() => return None,
             None => Key::of(index.table().root(), held),
         };
-        let (search, plain) = (search_of(&conditions), index.clauses(&all.others));
+        let search = search_of(&conditions);
+        let plain = index.clauses(&all.others);
         Some(Self { column, key, conditions, search, plain })
     }
 

@@ -100,7 +100,9 @@ impl<'p> Offers<'_, 'p> {
     }
 
     fn our_scan(&self, found: &Match<'_, 'p>, steering: &Steering<'p>, sorted: Option<Sorted>) {
-        let (table, index, outer) = (self.table, found.column.index(), self.rivals.outer);
+        let table = self.table;
+        let index = found.column.index();
+        let outer = self.rivals.outer;
         let mut filters = [table.filters(), self.rivals.joins.clone()].concat();
         filters.retain(|filter| !steering.answered.contains(filter));
 
@@ -152,7 +154,9 @@ impl<'p> Offers<'_, 'p> {
         indexes: &[Index<'p>],
     ) {
         let outside = all.without_ors();
-        let (mut bitmaps, mut reads, mut used) = (Vec::new(), Reads::plain(0.0), vec![or]);
+        let mut bitmaps = Vec::new();
+        let mut reads = Reads::plain(0.0);
+        let mut used = vec![or];
         for arm in arms {
             let Some((bitmap, range)) = self.cheapest_range(arm, &outside, indexes) else { return };
             bitmaps.push(bitmap);
@@ -184,7 +188,7 @@ impl<'p> Offers<'_, 'p> {
         let bitmap =
             |range: &Range<'p>| Bitmap::new(range.index, &range.clauses, self.rivals.outer);
         let priced = ranges.into_iter().map(|range| (bitmap(&range), range));
-        priced.min_by(|a, b| a.0.cost().total_cmp(&b.0.cost()))
+        priced.min_by(|(left, _), (right, _)| left.cost().total_cmp(&right.cost()))
     }
 }
 

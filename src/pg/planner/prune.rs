@@ -31,7 +31,8 @@ pub fn while_planning(table: Table) {
 /// Called once the partitions have their paths. These bounds prune at every level below.
 pub fn while_running(table: Table) {
     let Some(top) = Partitioned::of(table) else { return };
-    let (filters, levels) = (read(top, &table.filters()), levels(top));
+    let filters = read(top, &table.filters());
+    let levels = levels(top);
     top.set_bounds(safe_bounds(top, &filters, &levels));
     top.add_bounds_to_joins(|joins| {
         // A bound keeps PostgreSQL from caching the scan's rows, so a join gets none that it does not need.

@@ -56,7 +56,8 @@ pub struct Decoder<'p> {
 impl<'p> Decoder<'p> {
     pub fn of(reader: Reader<'p>, expr: Expr<'p>) -> Option<Self> {
         let root = reader.table.root();
-        let (mut inner, mut steps) = (expr.without_labels(), Vec::new());
+        let mut inner = expr.without_labels();
+        let mut steps = Vec::new();
         for _ in 0..DEEPEST_CALL {
             let Shape::Call { function, arguments, .. } = inner.shape() else { return None };
             let Some((time, more_steps)) = near::steps_of(root, function, &arguments) else {
@@ -239,7 +240,8 @@ impl<'p> Reader<'p> {
 
     fn within(self, Call { function, arguments, collation }: Call<'p>) -> Option<Meaning<'p>> {
         use Function::{BetWithin, PaddedWithin, QuietPaddedWithin, QuietWithin, UuidWithin};
-        let (root, key) = (self.root(), self.key(arguments[0])?);
+        let root = self.root();
+        let key = self.key(arguments[0])?;
         let (service, period) = match (function, &arguments[1..], &key.spelling) {
             (UuidWithin, &[period], _) => (None, period),
             (PaddedWithin | QuietPaddedWithin, ..) if key.column.kind != BPCHAROID => return None,
@@ -275,8 +277,8 @@ impl<'p> Reader<'p> {
         if range.base_type() != TSTZRANGEOID {
             return None;
         }
-        let (first, last) =
-            (self.call(Function::First, &[range])?, self.call(Function::Last, &[range])?);
+        let first = self.call(Function::First, &[range])?;
+        let last = self.call(Function::Last, &[range])?;
         Some(Test::Period { first: Some(first), last: Some(last), millis: None })
     }
 

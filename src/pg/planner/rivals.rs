@@ -48,7 +48,9 @@ impl<'p> Rivals<'p> {
         used: &[Restriction<'p>],
         on_time: &[Restriction<'p>],
     ) -> bool {
-        let has_join = |some: &[Restriction<'p>]| some.iter().any(|one| self.joins.contains(one));
+        let has_join = |restrictions: &[Restriction<'p>]| {
+            self.joins.iter().any(|join| restrictions.contains(join))
+        };
         // It would read the same rows again in each turn of the loop.
         if !self.outer.is_least() && !has_join(used) {
             return false;

@@ -8,7 +8,8 @@ pub fn now() -> Result<Moment, Error> {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable. With this clock and a valid pointer the call cannot fail.
     unsafe { libc::clock_gettime(libc::CLOCK_REALTIME, &mut time) };
-    let (millis, nanos) = (time.tv_nsec as u32 / 1_000_000, time.tv_nsec as u32 % 1_000_000);
+    let millis = time.tv_nsec as u32 / 1_000_000;
+    let nanos = time.tv_nsec as u32 % 1_000_000;
     Ok(Moment { time: Millis::new(time.tv_sec * 1000 + i64::from(millis))?, nanos })
 }
 

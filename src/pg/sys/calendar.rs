@@ -44,7 +44,8 @@ impl Zone {
     pub fn named(name: &[u8]) -> Option<Self> {
         let name =
             CString::new(name).ok().filter(|_| name.len() <= pg_sys::TZ_STRLEN_MAX as usize)?;
-        let (mut seconds, mut zone) = (0, null_mut());
+        let mut seconds = 0;
+        let mut zone = null_mut();
         // SAFETY: both look-ups take a C string, and the first writes one of the two results.
         let rules = unsafe {
             match compat::decode_timezone_abbreviation(
@@ -79,10 +80,14 @@ impl Zone {
             Rules::Named(zone) | Rules::Abbreviation(zone, _) => zone,
         };
         let unix_seconds = |micros: &i64| micros.div_euclid(SECOND) + POSTGRES_EPOCH;
-        let (mut from, until) = (unix_seconds(instants.start()), unix_seconds(instants.end()));
-        let (mut least, mut greatest) = (i64::MAX, i64::MIN);
+        let mut from = unix_seconds(instants.start());
+        let until = unix_seconds(instants.end());
+        let mut least = i64::MAX;
+        let mut greatest = i64::MIN;
         while from <= until {
-            let (mut offset, mut change, mut next_offset) = (0, 0, 0);
+            let mut offset = 0;
+            let mut change = 0;
+            let mut next_offset = 0;
             // SAFETY: it only computes, and writes the offset at `from`, when that changes next, and to what.
             let found = unsafe {
                 pg_sys::pg_next_dst_boundary(

@@ -101,7 +101,8 @@ impl Collation {
                 pg_guard_ffi_boundary(|| abbreviate(text, sort))
             };
             pairs.array_windows().copied().find(|&[a, b]| {
-                let (a, b) = (key(a), key(b));
+                let a = key(a);
+                let b = key(b);
                 pg_guard_ffi_boundary(|| compare(a, b, sort)) > 0
             })
         }
@@ -109,7 +110,8 @@ impl Collation {
 
     /// Both must be valid in the server's encoding.
     pub fn compare(self, a: &[u8], b: &[u8]) -> Ordering {
-        let (a_len, b_len) = (a.len() as i32, b.len() as i32);
+        let a_len = a.len() as i32;
+        let b_len = b.len() as i32;
         // SAFETY: both are readable for these lengths. An undetermined collation raises an error.
         unsafe {
             pg_sys::varstr_cmp(a.as_ptr().cast(), a_len, b.as_ptr().cast(), b_len, self.0).cmp(&0)
@@ -132,7 +134,9 @@ impl Collation {
             };
             let number =
                 Some(pg_sys::get_attnum(catalog, column.as_ptr())).filter(|&number| number > 0)?;
-            let (mut output, mut varlena, mut null) = (Oid::INVALID, false, false);
+            let mut output = Oid::INVALID;
+            let mut varlena = false;
+            let mut null = false;
             pg_sys::getTypeOutputInfo(
                 pg_sys::get_atttype(catalog, number),
                 &mut output,

@@ -268,7 +268,8 @@ pub unsafe fn create_ordered_append_path(
 ) -> *mut pg_sys::Path {
     // SAFETY: the caller's promise.
     let append = unsafe {
-        let (order, no_outer) = ((*root).query_pathkeys, null_mut());
+        let order = (*root).query_pathkeys;
+        let no_outer = null_mut();
         cfg_select! {
             any(feature = "pg14", feature = "pg15", feature = "pg16", feature = "pg17", feature = "pg18") => {
                 pg_sys::create_append_path(root, rel, paths, null_mut(), order, no_outer, 0, false, -1.0)
@@ -324,7 +325,8 @@ pub unsafe fn decode_timezone_abbreviation(
                 Some(pg_sys::DecodeTimezoneAbbrev(0, lowercase, seconds, zone) as u32)
             }
             _ => {
-                let (mut kind, mut details) = (0, pg_sys::DateTimeErrorExtra::default());
+                let mut kind = 0;
+                let mut details = pg_sys::DateTimeErrorExtra::default();
                 let error = pg_sys::DecodeTimezoneAbbrev(0, lowercase, &mut kind, seconds, zone, &mut details);
                 (error == 0).then_some(kind as u32)
             }

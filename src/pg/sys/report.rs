@@ -69,7 +69,8 @@ pub fn refuse(error: Error) -> ! {
 
 /// A copy in the database's encoding, which lasts as long as the current memory context.
 pub fn to_server(text: &str) -> *mut c_char {
-    let (is_ascii, text) = (text.is_ascii(), CString::new(text).unwrap_or_default());
+    let is_ascii = text.is_ascii();
+    let text = CString::new(text).unwrap_or_default();
     // SAFETY: the server reads that many bytes. It may return our own buffer, so the result is copied.
     unsafe {
         // One encoding has no conversion from UTF-8, and ASCII needs none.

@@ -106,7 +106,9 @@ unsafe fn each_element<T>(
         let element = pg_sys::getBaseType(element);
         let array = pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast();
         let iterator = pg_sys::array_create_iterator(array, 0, null_mut());
-        let (mut all, mut item, mut is_null) = (Vec::new(), Datum::null(), false);
+        let mut all = Vec::new();
+        let mut item = Datum::null();
+        let mut is_null = false;
         while pg_sys::array_iterate(iterator, &mut item, &mut is_null) {
             pgrx::check_for_interrupts!();
             all.extend(if is_null { None } else { read(item, element) });

@@ -36,9 +36,9 @@ impl<'p> SortedPath<'p> {
     /// Claims that these paths of the partitions give the wanted order, one after the other.
     pub fn append(parent: Partitioned<'p>, partitions: Vec<Self>) -> Option<Self> {
         let table = parent.table();
-        assert!(
-            partitions.iter().all(|one| one.table.parent().is_some_and(|up| up.rel == table.rel))
-        );
+        let is_member =
+            |partition: &Self| partition.table.parent().is_some_and(|above| above.rel == table.rel);
+        assert!(partitions.iter().all(is_member));
         if partitions.len() < 2 || table.get(|rel| !rel.lateral_relids.is_null()) {
             return None;
         }
@@ -68,7 +68,8 @@ impl<'p> SortedPath<'p> {
         // SAFETY: the last steps of `create_ordered_paths`.
         unsafe {
             let Some(other) = items::<pg_sys::Path>((*ordered).pathlist).next() else { return };
-            let (root, output) = (self.table.root.raw, (*other).pathtarget);
+            let root = self.table.root.raw;
+            let output = (*other).pathtarget;
             let projected = pg_sys::create_projection_path(root, ordered, self.path, output);
             pg_sys::add_path(ordered, projected.cast());
         }

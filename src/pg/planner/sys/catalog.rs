@@ -114,7 +114,8 @@ impl<'p> PlannerInfo<'p> {
         scan(pg_sys::ConstraintRelationId, pg_sys::ConstraintRelidTypidNameIndexId, &keys, |row| {
             // SAFETY: it is a row of `pg_constraint`. Only a check has `conbin`, which is an expression's text.
             let (constraint, writer, expression) = unsafe {
-                let (conbin, mut is_null) = (pg_sys::Anum_pg_constraint_conbin as _, false);
+                let conbin = pg_sys::Anum_pg_constraint_conbin as _;
+                let mut is_null = false;
                 let source = pg_sys::SysCacheGetAttr(CONSTROID as _, row, conbin, &mut is_null);
                 if is_null {
                     return;
@@ -269,7 +270,8 @@ fn scan(catalog: Oid, index: u32, keys: &[(u32, u32)], mut visit: impl FnMut(&mu
             pg_sys::ScanKeyInit(key, column as _, EQUAL, pg_sys::F_OIDEQ.into(), oid.into());
         }
         let catalog = pg_sys::table_open(catalog, READ);
-        let (count, keys) = (keys.len() as i32, scan_keys.as_mut_ptr());
+        let count = keys.len() as i32;
+        let keys = scan_keys.as_mut_ptr();
         let scan = pg_sys::systable_beginscan(catalog, index.into(), true, null_mut(), count, keys);
         while let Some(row) = pg_sys::systable_getnext(scan).as_mut() {
             visit(row);

@@ -107,7 +107,9 @@ impl<'p> Operation<'p> {
     }
 
     pub(super) fn to_expr(self) -> Option<Expr<'p>> {
-        let (left, right, none) = (self.left.copy().raw(), self.right.copy().raw(), Oid::INVALID);
+        let left = self.left.copy().raw();
+        let right = self.right.copy().raw();
+        let none = Oid::INVALID;
         // SAFETY: the sides have the operator's types.
         self.has_operator_types.then(|| unsafe {
             let test = pg_sys::make_opclause(
@@ -136,7 +138,8 @@ impl<'p> PlannerInfo<'p> {
     fn constant(&self, kind: Oid, value: impl Outcome) -> Expr<'p> {
         // SAFETY: each caller below passes a value of that type, which is written to the planner's memory.
         unsafe {
-            let (length, by_value) = (pg_sys::get_typlen(kind).into(), pg_sys::get_typbyval(kind));
+            let length = pg_sys::get_typlen(kind).into();
+            let by_value = pg_sys::get_typbyval(kind);
             let collation = pg_sys::get_typcollation(kind);
             let datum = value.write().expect("it is not NULL");
             Expr::new(pg_sys::makeConst(kind, -1, collation, length, datum, false, by_value))
@@ -216,8 +219,8 @@ impl<'p> Expr<'p> {
                 },
                 NodeTag::T_FuncExpr => {
                     let call = &*self.raw::<pg_sys::FuncExpr>();
-                    let (arguments, collation) =
-                        (Self::all(call.args), Collation(call.inputcollid));
+                    let arguments = Self::all(call.args);
+                    let collation = Collation(call.inputcollid);
                     Shape::Call { function: call.funcid, arguments, collation }
                 }
                 NodeTag::T_OpExpr => {
@@ -394,7 +397,8 @@ impl<'p> Expr<'p> {
         }
         let is_text = |kind| [TEXTOID, VARCHAROID, BPCHAROID].contains(&kind);
         assert!(self.base_type() == to || is_text(self.base_type()) && is_text(to));
-        let (collation, form) = (self.collation().0, CoercionForm::COERCE_IMPLICIT_CAST);
+        let collation = self.collation().0;
+        let form = CoercionForm::COERCE_IMPLICIT_CAST;
         // SAFETY: the types were just checked. A constant stays one, which pruning needs.
         unsafe { Self::new(pg_sys::applyRelabelType(self.0, to, -1, collation, form, -1, false)) }
     }
@@ -403,7 +407,8 @@ impl<'p> Expr<'p> {
     pub(super) fn call(function: Oid, arguments: &[Self], collation: Collation) -> Self {
         // SAFETY: the signature comes from the catalog, and the arguments are checked against it.
         unsafe {
-            let (mut types, mut count) = (std::ptr::null_mut(), 0);
+            let mut types = std::ptr::null_mut();
+            let mut count = 0;
             let result = pg_sys::get_func_signature(function, &mut types, &mut count);
             let types = std::slice::from_raw_parts(types, count as usize);
             assert_eq!(types.len(), arguments.len());
@@ -428,7 +433,8 @@ impl<'p> Expr<'p> {
         let operator =
             unsafe { pg_sys::get_opfamily_member(btree_family(kind), kind, kind, how as i16) };
         assert!(operator != Oid::INVALID);
-        let (left, right) = (self.relabel(kind), other.relabel(kind));
+        let left = self.relabel(kind);
+        let right = other.relabel(kind);
         Operation { operator, left, right, collation, has_operator_types: true }
     }
 }

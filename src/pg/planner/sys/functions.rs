@@ -130,7 +130,8 @@ impl Installed {
             let oids = std::array::from_fn(|index| find(&FUNCTIONS[index]).unwrap_or(Oid::INVALID));
             let mark = oids[MARK as usize].into();
             let mark = pg_sys::GetSysCacheHashValue(PROCOID as _, mark, none, none, none);
-            let (column, name) = (pg_sys::Anum_pg_type_oid as _, c"bet_uid".as_ptr().into());
+            let column = pg_sys::Anum_pg_type_oid as _;
+            let name = c"bet_uid".as_ptr().into();
             let domain = pg_sys::GetSysCacheOid(TYPENAMENSP as _, column, name, schema, none, none);
             Self { oids, domain, mark }
         }

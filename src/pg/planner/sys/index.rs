@@ -115,7 +115,9 @@ impl<'p> Index<'p> {
 
     /// Whether it holds every column that the query needs from the table.
     pub fn covers_query(self) -> bool {
-        let (info, number, mut needed) = (self.info, self.table.number(), null_mut());
+        let info = self.info;
+        let number = self.table.number();
+        let mut needed = null_mut();
         // SAFETY: the arrays have an element for each of the index's columns.
         unsafe {
             pg_sys::pull_varattnos(
@@ -152,7 +154,9 @@ impl<'p> IndexColumn<'p> {
     }
 
     pub fn sorting(self) -> Sorting {
-        let (info, at, is_btree) = (self.index.info, self.position, self.index.is_btree());
+        let info = self.index.info;
+        let at = self.position;
+        let is_btree = self.index.is_btree();
         // SAFETY: the arrays have an element for each such column, and a B-tree has the last two.
         unsafe {
             Sorting {
@@ -226,7 +230,8 @@ impl<'p> IndexColumn<'p> {
         bounds: &[(Operation<'p>, f64)],
         answered: &[Restriction<'p>],
     ) -> Option<Vec<IndexClause<'p>>> {
-        let (table, mut comparisons) = (self.index.table, Vec::new());
+        let table = self.index.table;
+        let mut comparisons = Vec::new();
         for &(bound, selectivity) in bounds {
             let comparison = table.restriction(bound.to_expr().filter(|_| self.can_test(bound))?);
             // SAFETY: it is new. The planner uses this cache for a restriction of one table, and for one

@@ -37,7 +37,8 @@ impl<'p> Outer<'p> {
 
     /// What a scan needs to apply this restriction too.
     pub fn with(self, join: Restriction<'p>) -> Self {
-        let (named, own) = (join.get(|info| info.clause_relids), self.table.get(|rel| rel.relids));
+        let named = join.get(|info| info.clause_relids);
+        let own = self.table.get(|rel| rel.relids);
         // SAFETY: all are sets, and the results are new ones.
         let relids = unsafe { pg_sys::bms_union(self.relids, pg_sys::bms_difference(named, own)) };
         Self { relids, ..self }
@@ -68,13 +69,15 @@ impl<'p> Outer<'p> {
                 is_wanted
             }
         }
-        let (root, rel) = (table.root.raw, table.rel);
+        let root = table.root.raw;
+        let rel = table.rel;
         let mut question = Question { wanted, answered: Vec::new() };
         // SAFETY: the calls are those that the planner makes for an index column.
         unsafe {
             let mut found = Restriction::all((*rel).joininfo);
             found.retain(|join| pg_sys::join_clause_is_movable_to(join.0, rel));
-            let (question, barred) = ((&raw mut question).cast(), (*rel).lateral_referencers);
+            let question = (&raw mut question).cast();
+            let barred = (*rel).lateral_referencers;
             while (*rel).has_eclass_joins
                 && let Some(equalities) = pg_sys::generate_implied_equalities_for_column(
                     root,
@@ -171,7 +174,8 @@ impl<'p> Outer<'p> {
     /// Corrects the estimate for such a scan. PostgreSQL's own paths hold a copy of it, unless they sum up
     /// the paths of members.
     pub fn set_rows(self, rows: f64) {
-        let (rel, parameters) = (self.table.rel, self.parameters());
+        let rel = self.table.rel;
+        let parameters = self.parameters();
         // SAFETY: only estimates change.
         unsafe {
             let rows = pg_sys::clamp_row_est(rows);

@@ -54,7 +54,8 @@ impl<'p> Partitioned<'p> {
         self.0.get(|rel| unsafe {
             let scheme = rel.part_scheme.as_ref().filter(|scheme| scheme.strategy as u8 == b'r')?;
             let first = *Expr::all(*rel.partexprs).first()?;
-            let (family, collation) = (*scheme.partopfamily, Collation(*scheme.partcollation));
+            let family = *scheme.partopfamily;
+            let collation = Collation(*scheme.partcollation);
             let column = first.column().filter(|column| column.expr == first)?;
             Some((column, Sorting { family, collation, descending: false, nulls_first: false }))
         })

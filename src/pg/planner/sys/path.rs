@@ -121,7 +121,8 @@ impl<'p> Path<'p> {
     pub fn bitmap(scans: Vec<Bitmap<'p>>) -> Self {
         let outer @ Outer { table, relids } = scans[0].outer;
         assert!(scans.iter().all(|scan| scan.outer == outer));
-        let (root, rel) = (table.root.raw, table.rel);
+        let root = table.root.raw;
+        let rel = table.rel;
         // SAFETY: the steps that the planner takes for the indexes of one table.
         unsafe {
             let bitmap = match &scans[..] {
@@ -143,7 +144,8 @@ impl<'p> Path<'p> {
 
     /// Lets PostgreSQL choose it by its cost.
     pub fn offer(self) {
-        let (root, rel) = (self.table.root.raw, self.table.rel);
+        let root = self.table.root.raw;
+        let rel = self.table.rel;
         // SAFETY: the paths are of this table, and are not used again. One that is not worth a worker must
         // not be added.
         unsafe {

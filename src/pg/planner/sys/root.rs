@@ -53,8 +53,8 @@ impl<'p> PlannerInfo<'p> {
         // SAFETY: the list holds such items.
         unsafe {
             let dependencies = (*root).glob.as_ref()?.invalItems.as_mut()?;
-            let (installed, cache) =
-                (Installed::latest()?, pg_sys::SysCacheIdentifier::PROCOID as i64);
+            let installed = Installed::latest()?;
+            let cache = pg_sys::SysCacheIdentifier::PROCOID as i64;
             let is_mark = |item: *mut pg_sys::PlanInvalItem| {
                 (i64::from((*item).cacheId), (*item).hashValue) == (cache, installed.mark)
             };

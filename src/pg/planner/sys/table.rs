@@ -254,8 +254,9 @@ impl<'p> Table<'p> {
 
     /// PostgreSQL's own estimate.
     pub fn selectivity(self, restrictions: &[Restriction<'p>]) -> f64 {
-        let (root, all, number) =
-            (self.root.raw, Restriction::list(restrictions), self.number() as i32);
+        let root = self.root.raw;
+        let all = Restriction::list(restrictions);
+        let number = self.number() as i32;
         // SAFETY: as the planner estimates the rows of a parameterized scan.
         checked_share(unsafe {
             pg_sys::clauselist_selectivity(root, all, number, JoinType::JOIN_INNER, null_mut())
