@@ -4,10 +4,12 @@ use std::sync::Barrier;
 use std::time::Instant;
 
 use crate::baseline;
-use crate::measure::{Results, time};
+use crate::measure::{Results, Target, time};
 use crate::support::{Cluster, Db};
 
-/// The native generators come first.
+/// So many of [`GENERATORS`] are native, and they come first.
+pub const NATIVE_GENERATORS: usize = 6;
+
 pub const GENERATORS: [(&str, &str); 16] = [
     ("`gen_ulid()`", "gen_ulid()"),
     ("`gen_ulid_text()`", "gen_ulid_text()"),
@@ -39,66 +41,119 @@ pub fn exists(db: &mut Db, call: &str) -> bool {
     exists
 }
 
-pub fn generators(cluster: &Cluster, results: &mut Results) {
+/// Each native check and decoder, as a call on a row of `spellings`.
+const NATIVE_READERS: [(&str, &str); 15] = [
+    ("cast to `bet_uid`", "id::bet_uid"),
+    ("cast to `service_uid`", "service::service_uid"),
+    ("`is_bet_uid`", "is_bet_uid(id)"),
+    ("`is_service_uid`", "is_service_uid(service)"),
+    ("`is_ulid`", "is_ulid(spelled)"),
+    ("`is_ulid_key`", "is_ulid_key(spelled)"),
+    ("`bet_uid_normalize`", "bet_uid_normalize(id)"),
+    ("`bet_uid_time`", "bet_uid_time(id)"),
+    ("`bet_uid_service`", "bet_uid_service(id)"),
+    ("`bet_uid_ulid`", "bet_uid_ulid(id)"),
+    ("`ulid_time` of a `uuid`", "ulid_time(ulid)"),
+    ("`ulid_time` of text", "ulid_time(spelled)"),
+    ("`ulid_v7_time`", "ulid_v7_time(v7)"),
+    ("`ulid_from_text`", "ulid_from_text(spelled)"),
+    ("`ulid_to_text`", "ulid_to_text(ulid)"),
+];
+
+const SQL_READERS: [(&str, &str); 11] = [
+    ("cast to the SQL edition's", "id::portable.bet_uid"),
+    ("cast to a regex domain", "id::regex_bet_uid"),
+    ("unchecked time decoder in SQL", "sql_bet_uid_time(id)"),
+    ("SQL edition `bet_uid_time`", "portable.bet_uid_time(id)"),
+    ("SQL edition `bet_uid_service`", "portable.bet_uid_service(id)"),
+    ("SQL edition `ulid_from_text`", "portable.ulid_from_text(spelled)"),
+    ("SQL edition `ulid_to_text`", "portable.ulid_to_text(ulid)"),
+    ("SQL edition `is_ulid_key`", "portable.is_ulid_key(spelled)"),
+    ("a ULID's regex", "spelled ~ '^[0-7][0-9A-HJKMNP-TV-Z]{25}$'"),
+    ("SQL edition `ulid_v7_time`", "portable.ulid_v7_time(v7)"),
+    ("version 7 decoder with a regex", "regex_v7_time(v7)"),
+];
+
+/// How many times the baseline's time a native call may take.
+const AS_BASELINE: Target = Target::AtMost(1.05);
+
+/// One call to time, and the place of the connection that makes it.
+struct Contender {
+    name: String,
+    call: &'static str,
+    connection: usize,
+}
+
+/// The contenders and their connections. With a baseline, each native call is followed by the same call of that.
+fn line_up(
+    cluster: &Cluster,
+    results: &mut Results,
+    native: &[(&str, &'static str)],
+    others: &[(&str, &'static str)],
+) -> (Vec<Contender>, Vec<Db>) {
     let mut connections = vec![cluster.connect()];
-    let mut all = Vec::from(GENERATORS.map(|(name, call)| (name, call, 0)));
-    if let Some(db) = baseline::connect(cluster) {
-        connections.push(db);
-        all.insert(1, ("baseline `gen_ulid()`", GENERATORS[0].1, 1));
-        all.insert(6, ("baseline `gen_bet_uid(s)`", GENERATORS[4].1, 1));
-    }
+    connections.extend(baseline::connect(cluster));
     let mut contenders = Vec::new();
-    for (name, call, at) in all {
-        let db = &mut connections[at];
+    for &(name, call) in native {
+        let baseline = format!("baseline {name}");
+        results.targets.push((name.into(), baseline.clone(), AS_BASELINE));
+        contenders.push(Contender { name: name.into(), call, connection: 0 });
+        if baseline::is_given() {
+            contenders.push(Contender { name: baseline, call, connection: 1 });
+        }
+    }
+    contenders.extend(others.iter().map(|&(name, call)| Contender {
+        name: name.into(),
+        call,
+        connection: 0,
+    }));
+    (contenders, connections)
+}
+
+pub fn generators(cluster: &Cluster, results: &mut Results) {
+    let (native, others) = GENERATORS.split_at(NATIVE_GENERATORS);
+    let (contenders, mut connections) = line_up(cluster, results, native, others);
+    let mut sized = Vec::new();
+    for Contender { name, call, connection } in &contenders {
+        let db = &mut connections[*connection];
         if exists(db, call) {
             // About a twentieth of a second for each sample.
             db.run(&calls(call, 20_000));
             let rows = 5e7 * 20_000.0 / time(db, &calls(call, 20_000));
-            contenders.push((name, (call, rows as u32, at)));
+            sized.push((&name[..], (*call, rows as u32, *connection)));
         }
     }
-    results.measure(("One call", "ns"), 51, &contenders, |&(call, rows, at)| {
-        let db = &mut connections[at];
+    results.measure(("One call", "ns"), 51, &sized, |&(call, rows, connection)| {
+        let db = &mut connections[connection];
         (time(db, &calls(call, rows)) - time(db, &calls("n", rows))) / f64::from(rows)
     });
 }
 
 pub fn readers(cluster: &Cluster, results: &mut Results) {
-    let db = &mut cluster.connect();
-    let contenders = [
-        ("cast to `bet_uid`", ("id::bet_uid", 3000)),
-        ("cast to the SQL edition's", ("id::portable.bet_uid", 100)),
-        ("cast to a regex domain", ("id::regex_bet_uid", 50)),
-        ("`bet_uid_time`", ("bet_uid_time(id)", 5000)),
-        ("unchecked time decoder in SQL", ("sql_bet_uid_time(id)", 50)),
-        ("SQL edition `bet_uid_time`", ("portable.bet_uid_time(id)", 50)),
-        ("SQL edition `bet_uid_service`", ("portable.bet_uid_service(id)", 100)),
-        ("SQL edition `ulid_from_text`", ("portable.ulid_from_text(spelled)", 50)),
-        ("SQL edition `ulid_to_text`", ("portable.ulid_to_text(ulid)", 50)),
-        ("`is_ulid_key`", ("is_ulid_key(spelled)", 5000)),
-        ("SQL edition `is_ulid_key`", ("portable.is_ulid_key(spelled)", 100)),
-        ("a ULID's regex", ("spelled ~ '^[0-7][0-9A-HJKMNP-TV-Z]{25}$'", 50)),
-        ("`ulid_v7_time`", ("ulid_v7_time(v7)", 5000)),
-        ("SQL edition `ulid_v7_time`", ("portable.ulid_v7_time(v7)", 50)),
-        ("version 7 decoder with a regex", ("regex_v7_time(v7)", 50)),
-    ];
+    let (contenders, mut connections) = line_up(cluster, results, &NATIVE_READERS, &SQL_READERS);
+    let db = &mut connections[0];
     db.run(
         "CREATE TABLE spellings AS
-         SELECT id, ulid, ulid_to_text(ulid) AS spelled, gen_ulid_v7() AS v7 FROM ids, bet_uid_ulid(id) ulid LIMIT 400000",
+         SELECT id, ulid, ulid_to_text(ulid) AS spelled, gen_ulid_v7() AS v7, bet_uid_service(id) AS service
+         FROM ids, bet_uid_ulid(id) ulid LIMIT 400000",
     );
     db.run("VACUUM FREEZE spellings");
     db.expect("SELECT bet_uid_time(id) = sql_bet_uid_time(id) FROM ids LIMIT 1", "t");
     db.expect("SELECT ulid_v7_time(v7) = regex_v7_time(v7) FROM spellings LIMIT 1", "t");
-    // Eight calls for each row keep the scan's own noise small beside them.
-    results.measure(("One stored ID", "ns"), 21, &contenders, |&(expression, pages)| {
-        let scan = |of| {
-            format!(
-                "SELECT count(num_nulls({})) FROM spellings WHERE ctid < '({pages},0)'",
-                [of; 8].join(", ")
-            )
+
+    let named: Vec<_> =
+        contenders.iter().map(|contender| (&contender.name[..], contender)).collect();
+    results.measure(("One stored ID", "ns"), 31, &named, |contender| {
+        let is_native = NATIVE_READERS.iter().any(|&(_, call)| call == contender.call);
+        let pages = if is_native { 5000 } else { 60 };
+        // Eight calls for each row keep the scan's own noise small beside them.
+        let scan = |call| {
+            let calls = [call; 8].join(", ");
+            format!("SELECT count(num_nulls({calls})) FROM spellings WHERE ctid < '({pages},0)'")
         };
+        let db = &mut connections[contender.connection];
         let rows = db.number(&scan("id")) as f64;
-        (time(db, &scan(expression)) - time(db, &scan("id"))) / rows / 8.0
+        (time(db, &scan(contender.call)) - time(db, &scan("id"))) / rows / 8.0
     });
 }
 

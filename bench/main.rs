@@ -44,8 +44,6 @@ const WORKLOADS: &[(&str, Workload)] = &[
 
 /// The ratio of two figures, and the bounds that it should keep on PostgreSQL 18.
 const TARGETS: &[(&str, &str, Target)] = &[
-    ("`gen_ulid()`", "baseline `gen_ulid()`", AtMost(1.2)),
-    ("`gen_bet_uid(s)`", "baseline `gen_bet_uid(s)`", AtMost(1.2)),
     ("pgx_ulid `gen_ulid()`", "`gen_ulid()`", AtLeast(1.0)),
     ("pgx_ulid `gen_monotonic_ulid()`", "`gen_ulid()`", AtLeast(2.0)),
     ("an adopted generator", "`gen_ulid()`", AtMost(1.1)),
@@ -146,7 +144,8 @@ fn draw(results: &Results, version: &str) {
         return;
     }
     bars.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let ours: Vec<_> = calls::GENERATORS[..6].iter().map(|(name, _)| *name).collect();
+    let ours: Vec<_> =
+        calls::GENERATORS[..calls::NATIVE_GENERATORS].iter().map(|(name, _)| *name).collect();
     let title = format!("Nanoseconds per call on PostgreSQL {version} (bet_uid in green)");
     let path = "target/benchmark.svg";
     std::fs::write(path, chart::svg(&title, &bars, &ours)).unwrap();
