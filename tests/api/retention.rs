@@ -96,6 +96,10 @@ fn a_partition_shows_no_row_that_its_table_hides() {
         ));
         db.expect(&format!("SELECT count(*) FROM {table}"), "1");
         db.expect(&format!("SELECT count(*) FROM {table}_may"), "0");
+        db.run(&format!("SET ROLE keeper; ALTER TABLE {table}_may FORCE ROW LEVEL SECURITY"));
+        db.expect(&format!("SELECT count(*) FROM {table}_may"), "0");
+        db.run(&format!("ALTER TABLE {table} FORCE ROW LEVEL SECURITY"));
+        db.expect(&format!("SELECT count(*) FROM {table}"), "1");
     }
 }
 
@@ -140,22 +144,56 @@ fn an_existing_ledger_keeps_its_created_at_and_books_a_retry_once() {
 }
 
 #[test]
-fn old_ids_get_the_partition_of_1970() {
+fn an_existing_ledger_moves_whole_and_its_children_stay_bound_to_it() {
     let (cluster, mut db) = realistic::owner();
-    let time = |id: &str| format!("coalesce(bet_uid_time_or_null({id}), 'epoch')");
-    assert!(read("docs/retention.md").contains(&time("id")));
-    section("An existing ledger")
+    let (tables, steps) = section("An existing ledger").split();
+    db.run("CREATE ROLE reader; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO reader");
+    tables.run_in(&cluster, &mut db);
+    db.run(&format!(
+        "ALTER TABLE ledger ADD note text DEFAULT 'kept', ENABLE ROW LEVEL SECURITY;
+         INSERT INTO ledger VALUES ('{BET}', 1, '2026-05-16 13:58'); INSERT INTO payouts VALUES ('{BET}', 2);
+         CREATE VIEW stakes AS SELECT stake FROM ledger"
+    ));
+    db.fails(steps.blocks("sql")[0], "2BP01");
+    db.run("ROLLBACK");
+
+    let with_view = "CREATE OR REPLACE VIEW stakes AS SELECT stake FROM ledger;\nSAVEPOINT";
+    steps.replace("SAVEPOINT", with_view).run_in(&cluster, &mut db);
+    db.run("DROP TABLE old_ledger");
+    db.expect(
+        "SELECT stake, created_at, note, amount FROM ledger JOIN payouts ON bet_id = id",
+        "1 | 2026-05-16 13:58:00 | kept | 2",
+    );
+    db.run(&format!("INSERT INTO payouts VALUES ('{BET}', 3)"));
+    db.fails(
+        &format!("INSERT INTO payouts VALUES (gen_bet_uid('{SERVICE}', '{TIME}'), 4)"),
+        "23503",
+    );
+    db.expect("SET ROLE reader; SET row_security = on; SELECT count(*) FROM ledger", "0");
+}
+
+#[test]
+fn old_ids_lie_in_the_partition_of_the_last_one() {
+    let (cluster, mut db) = realistic::owner();
+    let time = |id: &str| format!("coalesce(bet_uid_time_or_null({id}), '2026-05-01Z')");
+    assert!(read("docs/retention.md").contains(&time("…")));
+    let mut recipe = section("An existing ledger")
         .replace("is_bet_uid(id)", "is_bet_uid(id) OR id IN ('B-17')")
-        .replace("bet_uid_time(id)", &time("id"))
-        .replace("bet_uid_time($1)", &time("$1"))
-        .run_in(&cluster, &mut db);
-    db.run("CREATE TABLE ledger_old PARTITION OF ledger FOR VALUES FROM ('1970-01-01Z') TO ('1971-01-01Z')");
+        .filled(
+            "payouts",
+            "INSERT INTO ledger VALUES ('B-17', 7); INSERT INTO payouts VALUES ('B-17')",
+        );
+    for id in ["id", "bet_id", "$1"] {
+        recipe = recipe.replace(&format!("bet_uid_time({id})"), &time(id));
+    }
+    recipe.run_in(&cluster, &mut db);
     book_from_each_zone(&mut db, BET);
     book_from_each_zone(&mut db, "B-17");
     db.expect(
         "SELECT tableoid::regclass, stake FROM ledger ORDER BY id_time",
-        "ledger_old | 0\nledger_may | 0",
+        "ledger_may | 7\nledger_may | 0",
     );
+    db.fails("INSERT INTO payouts VALUES ('B-18')", "23503");
 }
 
 #[test]
