@@ -50,7 +50,7 @@ impl Repair {
 
 /// The query for the IDs that the reader must decide on.
 fn undecided(list: &Page) -> String {
-    list.statements().pop().unwrap().sql.replace(';', "")
+    format!("SELECT bad FROM ({}) listed", list.statements().pop().unwrap().sql.replace(';', ""))
 }
 
 fn decide(db: &mut Db) {
@@ -78,6 +78,11 @@ fn bets_are_repaired_under_writes_and_no_row_loses_its_bet() {
             db.expect(
                 &format!("SELECT stake FROM bets WHERE id IN ({}) ORDER BY 1", undecided(&list)),
                 "2\n4\n5\n6",
+            );
+            let may_be_booked_twice = format!("{} WHERE taken IS NOT NULL", undecided(&list));
+            db.expect(
+                &format!("SELECT stake FROM bets WHERE id IN ({may_be_booked_twice}) ORDER BY 1"),
+                "2\n5\n6",
             );
             // Bad rows can be updated for as long as the decisions take.
             db.run("UPDATE bets SET stake = stake WHERE stake > 0");
