@@ -71,9 +71,10 @@ fn old_ids_stay_and_can_be_updated_and_a_period_uses_the_key() {
     for (key_type, (time_type, _)) in KEY_TYPES.into_iter().zip(TIME_TYPES.into_iter().cycle()) {
         let (cluster, mut db) = ledger(key_type, time_type);
         add_good_bets(&mut db);
-        // The second is another spelling of an ID in the period.
+        // The second is another spelling of an ID in the period, and the third sorts among those IDs.
         db.run(&format!(
-            "INSERT INTO bets VALUES ('B-17', 1000, '2019-01-01'), (upper('{BET}'), 1000, '2026-04-30 23:59Z');
+            "INSERT INTO bets VALUES ('B-17', 1000, '2019-01-01'), (upper('{BET}'), 1000, '2026-04-30 23:59Z'),
+                                     (left('{BET}', 30), 1000, '2019-01-01');
              INSERT INTO legs SELECT id, stake FROM bets WHERE stake = 1000; ANALYZE bets"
         ));
         let keep = recipe("Keep the old IDs");
@@ -81,9 +82,10 @@ fn old_ids_stay_and_can_be_updated_and_a_period_uses_the_key() {
         let (constrain, report) = keep.split();
         writers::during(&cluster, &[&new_bet(), settle], || constrain.run_in(&cluster, &mut db));
         report.run_in(&cluster, &mut db);
-        let report = report.statements().pop().unwrap().sql;
-        db.expect(&report, "1440");
-        db.expect("SELECT count(*) FROM bets JOIN legs ON bet_id = id", "2");
+        for of_one_day in report.statements() {
+            db.expect(&of_one_day.sql, "1440");
+        }
+        db.expect("SELECT count(*) FROM bets JOIN legs ON bet_id = id", "3");
 
         db.run("ALTER TABLE bets ALTER created_at DROP NOT NULL");
         for created_at in ["DEFAULT", "'2026-05-01 00:00Z'", "NULL"] {
