@@ -50,18 +50,33 @@ const fn pairs(alphabet: [u8; 32]) -> Pairs {
     pairs
 }
 
-/// Whether every byte is in [`ALPHABET`], 16 at a time. `wide` uses only what every processor of
+/// Which letters a check takes.
+#[derive(Clone, Copy)]
+pub enum Case {
+    Lower,
+    Upper,
+    Either,
+}
+
+/// Whether every byte is in [`ALPHABET`] and in that case, 16 at a time. `wide` uses only what every processor of
 /// the target has (SSE2, NEON), and plain arithmetic elsewhere.
 #[inline(always)]
-pub fn all_digits(bytes: &[u8; 16]) -> bool {
+pub fn all_digits(bytes: &[u8; 16], case: Case) -> bool {
     let bytes = u8x16::from_array(*bytes);
-    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
-    let within = |first, last: u8| {
+    // Just the letters of that case come out as lowercase ones.
+    let case_bit = u8x16::splat(b'a' ^ b'A');
+    let letters = match case {
+        Case::Lower => bytes,
+        Case::Upper => bytes ^ case_bit,
+        Case::Either => bytes | case_bit,
+    };
+    let is = |letter| letters.simd_eq(u8x16::splat(letter));
+    let within = |bytes: u8x16, first, last: u8| {
         let offset = bytes - u8x16::splat(first);
         offset.min(u8x16::splat(last - first)).simd_eq(offset)
     };
     let unused = is(b'i') | is(b'l') | is(b'o') | is(b'u');
-    ((within(b'0', b'9') | within(b'a', b'z')) ^ unused).all()
+    ((within(bytes, b'0', b'9') | within(letters, b'a', b'z')) ^ unused).all()
 }
 
 /// Passes a digit of [`ALPHABET`], or says why the byte is none.
@@ -111,7 +126,11 @@ mod tests {
             for lane in 0..16 {
                 let mut bytes = [b'7'; 16];
                 bytes[lane] = byte;
-                assert_eq!(all_digits(&bytes), strict(byte).is_ok(), "{byte} in {lane}");
+                let is_lower = ALPHABET.contains(&byte);
+                let is_upper = ALPHABET.to_ascii_uppercase().contains(&byte);
+                let found =
+                    [Case::Lower, Case::Upper, Case::Either].map(|case| all_digits(&bytes, case));
+                assert_eq!(found, [is_lower, is_upper, is_lower || is_upper], "{byte} in {lane}");
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::base32::Case;
 use super::text::Ends;
 use super::{Format, Malformed, Millis, Problem, ServiceUid, Text, Ulid, base32};
 
@@ -30,9 +31,9 @@ impl BetUid {
     #[inline(always)]
     pub fn exact(text: Text) -> Option<Self> {
         let bytes: &[u8; 43] = text.bytes().try_into().ok()?;
-        let valid = base32::all_digits(bytes.first_chunk()?)
+        let valid = base32::all_digits(bytes.first_chunk()?, Case::Lower)
             & (bytes[SEPARATOR] == b'-')
-            & Ulid::is_lowercase(bytes.last_chunk()?);
+            & Ulid::is_spelt(bytes.last_chunk()?, Case::Lower);
         valid.then_some(Self(*bytes))
     }
 
@@ -40,7 +41,8 @@ impl BetUid {
     #[inline(always)]
     pub fn exact_beside(text: Text, known: &[u8; 43]) -> Option<(Self, Ordering)> {
         let bytes: &[u8; 43] = text.bytes().try_into().ok()?;
-        let valid = (bytes[..ULID] == known[..ULID]) & Ulid::is_lowercase(bytes.last_chunk()?);
+        let valid =
+            (bytes[..ULID] == known[..ULID]) & Ulid::is_spelt(bytes.last_chunk()?, Case::Lower);
         // The first digits mostly decide, and they fit in a number.
         let start = |id: &[u8; 43]| u64::from_be_bytes(std::array::from_fn(|at| id[ULID + at]));
         let order = || start(bytes).cmp(&start(known)).then_with(|| bytes.cmp(known));

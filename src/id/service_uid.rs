@@ -1,5 +1,6 @@
 //! The service UID: 16 lowercase digits that a platform issues. It is checked, never minted.
 
+use super::base32::Case;
 use super::text::Ends;
 use super::{Format, Malformed, Problem, Text, base32};
 
@@ -14,7 +15,7 @@ impl ServiceUid {
     #[inline(always)]
     pub fn exact(text: Text) -> Option<Self> {
         let digits = text.bytes().try_into().ok()?;
-        base32::all_digits(digits).then_some(Self(*digits))
+        base32::all_digits(digits, Case::Lower).then_some(Self(*digits))
     }
 
     /// Takes the exact format only, and says what is wrong with anything else.

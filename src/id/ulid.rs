@@ -1,5 +1,6 @@
 //! The ULID and its two spellings.
 
+use super::base32::Case;
 use super::text::Ends;
 use super::{Format, Malformed, Millis, Problem, Text, base32};
 
@@ -75,10 +76,7 @@ impl Ulid {
     /// 26 digits in either case, with nothing else forgiven.
     #[inline]
     pub fn is_valid(text: Text) -> bool {
-        <[u8; 26]>::try_from(text.bytes()).is_ok_and(|mut digits| {
-            digits.make_ascii_lowercase();
-            Self::is_lowercase(&digits)
-        })
+        text.bytes().try_into().is_ok_and(|digits| Self::is_spelt(digits, Case::Either))
     }
 
     /// Takes exactly `prefix` and 26 digits in that one case.
@@ -87,16 +85,15 @@ impl Ulid {
         // An empty slice may point at no memory, and then `memcmp` stalls some processors.
         let rest = if prefix.is_empty() { id } else { id.strip_prefix(prefix)? };
         let digits: &[u8; 26] = rest.try_into().ok()?;
-        // Swapping the case of every letter turns just the uppercase spelling into the lowercase one.
-        let swap = if lowercase { 0 } else { b'a' ^ b'A' };
-        let swapped = digits.map(|digit| if digit > b'9' { digit ^ swap } else { digit });
-        Self::is_lowercase(&swapped).then(|| Self(base32::decode(digits)))
+        let case = if lowercase { Case::Lower } else { Case::Upper };
+        Self::is_spelt(digits, case).then(|| Self(base32::decode(digits)))
     }
 
-    #[inline]
-    pub(super) fn is_lowercase(digits: &[u8; 26]) -> bool {
-        digits.first_chunk().is_some_and(base32::all_digits)
-            & digits.last_chunk().is_some_and(base32::all_digits)
+    #[inline(always)]
+    pub(super) fn is_spelt(digits: &[u8; 26], case: Case) -> bool {
+        let are_digits = |half| base32::all_digits(half, case);
+        digits.first_chunk().is_some_and(are_digits)
+            & digits.last_chunk().is_some_and(are_digits)
             & (digits[0] <= b'7')
     }
 
@@ -106,7 +103,15 @@ impl Ulid {
     }
 
     /// Takes what people paste, the spellings of a UUID included.
+    #[inline(always)]
     pub fn parse_lenient(text: Text) -> Result<Self, Box<Malformed>> {
+        match <&[u8; 26]>::try_from(text.bytes()) {
+            Ok(digits) if Self::is_spelt(digits, Case::Either) => Ok(Self(base32::decode(digits))),
+            _ => Self::scan(text),
+        }
+    }
+
+    fn scan(text: Text) -> Result<Self, Box<Malformed>> {
         let (bytes, _) = text.trim();
         if bytes.len() != 26 {
             if let Some(id) = Self::parse_uuid(bytes) {

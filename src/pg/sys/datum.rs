@@ -45,8 +45,11 @@ impl<'call> StoredText<'call> {
     pub fn size(&self) -> usize {
         // SAFETY: it is an argument of the call, and the server function takes a varlena in any form.
         unsafe {
-            let of_toasted = || pg_sys::toast_raw_datum_size(self.0) - pg_sys::VARHDRSZ;
-            plain(self.0).map_or_else(of_toasted, <[u8]>::len)
+            if let Some(bytes) = plain(self.0) {
+                return bytes.len();
+            }
+            std::hint::cold_path();
+            pg_sys::toast_raw_datum_size(self.0) - pg_sys::VARHDRSZ
         }
     }
 
