@@ -39,7 +39,8 @@ impl PlannerInfo<'_> {
                 let mut item = PgBox::<PlanInvalItem>::alloc_node(NodeTag::T_PlanInvalItem);
                 item.cacheId = CONSTRAINT;
                 item.hashValue = constraint.to_u32();
-                *dependencies = pg_sys::lappend(*dependencies, item.into_pg().cast());
+                // It goes first, so that a query with thousands of calls finds it again at once.
+                *dependencies = pg_sys::lcons(item.into_pg().cast(), *dependencies);
             }
         }
     }
