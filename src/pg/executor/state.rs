@@ -22,7 +22,8 @@ const MOST_ROWS_REPLAYED: f64 = 5000.0;
 pub struct State {
     node: *mut ScanState,
     plan: Plan,
-    /// The plan's `custom_exprs`, ready to run. That at [`USED`] is null, since only EXPLAIN shows it.
+    /// The plan's `custom_exprs`, ready to run. That at [`USED`] is null, since only EXPLAIN shows it. So is
+    /// that at [`ANSWERED`], except in the copy of the node that `EvalPlanQualStart` makes to test a changed row.
     expressions: Vec<*mut ExprState>,
     /// Holds the values of one pass.
     context: *mut ExprContext,
@@ -57,7 +58,7 @@ impl State {
             let index = pg_sys::index_open(plan.target.index.into(), entry.rellockmode);
 
             let prepare = |(place, expression): (usize, *mut pg_sys::Expr)| {
-                if place == USED {
+                if place == USED || place == ANSWERED && (*estate).es_epq_active.is_null() {
                     return null_mut();
                 }
                 // A value is computed with no row at hand. Another table's columns are parameters by now.

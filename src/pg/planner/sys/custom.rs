@@ -183,7 +183,7 @@ unsafe extern "C-unwind" fn plan(
         scan.scan.plan.targetlist = targets;
         scan.scan.plan.qual = pg_sys::extract_actual_clauses(Restriction::list(&filters), false);
         scan.flags = (*path).flags;
-        scan.custom_exprs = list(expressions.iter().map(|expr| expr.copy().raw::<pg_sys::Expr>()));
+        scan.custom_exprs = list(expressions.iter().map(|expr| expr.raw::<pg_sys::Expr>()));
         scan.custom_private = executor::pack(&plan);
         scan.methods = executor::methods();
         scan.into_pg().cast()
