@@ -65,8 +65,11 @@ fn on_subject(db: &mut Db, sql: &str, is_ordered: bool) -> Outcome {
     outcome(db, "subject, public", sql, is_ordered)
 }
 
+/// PostgreSQL's merge join of `timestamp` with `timestamptz` fails, or misses a match, in the hour that
+/// daylight saving skips. The two types sort differently there.
 fn on_oracle(db: &mut Db, sql: &str, is_ordered: bool) -> Outcome {
-    outcome(db, "oracle", &for_oracle(sql), is_ordered)
+    let sql = format!("SET LOCAL enable_mergejoin = off; {}", for_oracle(sql));
+    outcome(db, "oracle", &sql, is_ordered)
 }
 
 fn agree(sql: &str, found: Outcome, right: Outcome) -> Result<(), String> {
